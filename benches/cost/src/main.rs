@@ -1,6 +1,7 @@
-//! `cost peers|scale DIST STOCK [SECTION...]`: run it through `scripts/bench`.
+//! `cost peers|floor|scale DIST STOCK [SECTION...]`: run it through `scripts/bench`.
 
 mod container;
+mod floor;
 mod init;
 mod markdown;
 mod network;
@@ -42,7 +43,7 @@ fn main() -> ExitCode {
 fn run_benchmark() -> Result<()> {
     let args: Vec<_> = std::env::args().skip(1).collect();
     let [benchmark, dist, stock, chosen @ ..] = args.as_slice() else {
-        bail!("usage: cost peers|scale DIST STOCK [SECTION...]");
+        bail!("usage: cost peers|floor|scale DIST STOCK [SECTION...]");
     };
 
     network::renew()?;
@@ -53,6 +54,7 @@ fn run_benchmark() -> Result<()> {
 
     match benchmark.as_str() {
         "peers" => print_table(&stage, peers::SECTIONS, chosen),
+        "floor" => print_table(&stage, floor::SECTIONS, chosen),
         "scale" => print_table(&stage, scale::SECTIONS, chosen),
         other => bail!("no benchmark is called {other}"),
     }

@@ -32,7 +32,7 @@ impl Stage {
                 symlink("drainit", copy.with_file_name("tini"))?;
             }
         }
-        for app in ["app", "stamp"] {
+        for app in ["app", "stamp", "least", "least_reset"] {
             install(&env::current_exe()?.with_file_name(app), &stage.path(app))?;
         }
         fs::create_dir(stage.path("run"))?;

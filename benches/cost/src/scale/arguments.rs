@@ -1,10 +1,12 @@
-//! Very long argument lists, which an init only has to pass on.
+//! Very long argument lists and environments, which an init only has to pass on.
+
+use std::process::Command;
 
 use super::row::{Row, Work};
 use crate::container::Container;
-use crate::init::{Init, Setup};
+use crate::init::{Init, Setup, bare_command};
 use crate::stage::Stage;
-use crate::start_delay::start_delay;
+use crate::start_delay::{STAMP, delays};
 
 /// One letter each: 200,000 of them just fit the kernel's usual limit of 2 MiB.
 const ARGUMENT: &str = "x";
@@ -17,13 +19,38 @@ pub fn arguments(stage: &Stage) -> Vec<Row> {
     let mut rows = Vec::new();
     for (name, setup, inits) in cases {
         let work = Work { name, usual: 20_000, unit: "arguments" };
-        let delays = |size| start_delay(stage, inits, setup, &vec![ARGUMENT; size], 11);
+        let delays = |size| {
+            let app = [vec![STAMP], vec![ARGUMENT; size]].concat();
+            delays(inits, 11, |init| init.command(stage, setup, &app), || bare_command(stage, &app))
+        };
         rows.extend(work.rows("Start delay, µs", inits, &work.sizes().map(delays).concat()));
         rows.extend(work.measure(["Private memory, kB"], inits, 1, |init, size| {
             let mut command = init.command(stage, setup, &["./app"]);
             command.args(vec![ARGUMENT; size]);
             Ok([Container::start(command)?.private_kb()?])
         }));
+    }
+    rows
+}
+
+/// Kubernetes gives a container seven variables for each service of its namespace.
+pub fn environment(stage: &Stage) -> Vec<Row> {
+    let cases =
+        [("Large environment", Setup::Plain), ("The same, with three options in it", Setup::Variables)];
+    let (mut rows, inits) = (Vec::new(), &Init::ALL);
+    for (name, setup) in cases {
+        let work = Work { name, usual: 700, unit: "variables" };
+        let delays = |size| {
+            let with_services = |mut command: Command| {
+                command.envs(
+                    (0..size).map(|n| (format!("SERVICE_{n}_PORT_8080_TCP"), "tcp://10.96.12.34:8080")),
+                );
+                command
+            };
+            let command = |init: Init| with_services(init.command(stage, setup, &[STAMP]));
+            delays(inits, 101, command, || with_services(bare_command(stage, &[STAMP])))
+        };
+        rows.extend(work.rows("Start delay, µs", inits, &work.sizes().map(delays).concat()));
     }
     rows
 }

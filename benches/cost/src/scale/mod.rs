@@ -14,4 +14,5 @@ pub const SECTIONS: &[Section<row::Row>] = &[
     ("ready", health::ready),
     ("probe", health::probe),
     ("arguments", arguments::arguments),
+    ("environment", arguments::environment),
 ];

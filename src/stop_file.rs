@@ -49,6 +49,7 @@ impl StopFile {
     }
 
     /// Takes in the changes. Returns whether the file came and went again unseen.
+    #[inline(never)]
     pub fn refresh(&mut self) -> bool {
         let events = self.inotify.as_ref().and_then(|inotify| inotify.read_events().ok()).unwrap_or_default();
         if events.is_empty() && !self.needs_polling() {

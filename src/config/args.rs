@@ -26,14 +26,12 @@ pub fn flags(words: &CList, command: &mut CList) -> Result<Vec<Flag>, String> {
     Ok(Vec::new())
 }
 
-// Inlined, its frame would be stack pages to fault in when there are no options.
 #[inline(never)]
 fn parse(words: &CList, command: &mut CList) -> Result<Vec<Flag>, String> {
     let head = head(words);
     let length = head.len();
-    let mentioned: Vec<&Opt> =
-        OPTIONS.iter().filter(|option| head.iter().any(|word| mentions(word.as_bytes(), option))).collect();
-    let mut matches = definition(&mentioned).try_get_matches_from(head).map_err(explain)?;
+    let mentioned = mentioned(&head);
+    let mut matches = definition(&mentioned).try_get_matches_from_mut(head).map_err(explain)?;
     *command = words.skip(length - matches.get_raw(COMMAND).map_or(0, |rest| rest.len()));
     let mut flags = Vec::new();
     for option in mentioned {
@@ -64,14 +62,16 @@ fn head(words: &CList) -> Vec<OsString> {
 
 /// clap's record of one option is 600 bytes, and touching the pages for all would be a third of
 /// the start-up. So it is told only of those that a word could be.
-fn mentions(word: &[u8], option: &Opt) -> bool {
-    match word {
-        [b'-', b'-', long @ ..] => long.starts_with(option.long.as_bytes()),
-        [b'-', shorts @ ..] => option.shorts.bytes().any(|short| shorts.contains(&short)),
-        _ => false,
-    }
+fn mentioned(words: &[OsString]) -> Vec<&'static Opt> {
+    let flags: Vec<&[u8]> = words.iter().filter_map(|word| word.as_bytes().strip_prefix(b"-")).collect();
+    let could_be = |flag: &[u8], option: &Opt| match flag {
+        [b'-', long @ ..] => long.starts_with(option.long.as_bytes()),
+        shorts => option.shorts.bytes().any(|short| shorts.contains(&short)),
+    };
+    OPTIONS.iter().filter(|option| flags.iter().any(|flag| could_be(flag, option))).collect()
 }
 
+#[inline(never)]
 fn definition(options: &[&Opt]) -> Command {
     let repeatable = |name| Arg::new(name).action(ArgAction::Append).value_parser(value_parser!(OsString));
     let flags = options.iter().map(|option| {

@@ -107,6 +107,7 @@ pub struct Config {
 
 impl Config {
     /// After an error the settings that were valid are in place, so the log format is known.
+    #[inline(never)]
     pub fn read(&mut self, args: &CList, env: CList) -> Result<(), String> {
         self.env = env;
         self.adopt(Dialect::named(args.first().unwrap_or_default()));

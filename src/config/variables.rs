@@ -13,13 +13,15 @@ const OTHER_NAMES: [&str; 3] = ["DRAINIT_VERSION", EXIT_CODE, EXIT_REASON];
 /// Applies the variables that no flag overrides, and takes the settings out of `config.env`.
 pub fn apply(config: &mut Config, flags: &[Flag]) -> Result<(), String> {
     let env = config.env.clone();
-    let mut given = Vec::new();
-    for (name, value) in env.iter().filter_map(|entry| bytes::cut(entry, b'=')) {
+    let (mut given, mut places) = (Vec::new(), Vec::new());
+    for (place, entry) in env.iter().enumerate().filter(|(_, entry)| may_be_an_inits(entry)) {
+        let Some((name, value)) = bytes::cut(entry, b'=') else { continue };
         config.peer_variable(name, value);
         let Some(long) = long_name(name) else { continue };
         let name = bytes::text(name);
         if is_setting(&long) {
             given.push((long, name, value.trim_ascii()));
+            places.push(place);
         } else if !OTHER_NAMES.contains(&&*name) {
             let nearest = variable_name(Opt::nearest(&long));
             config.warnings.push(format!("{name} is not a setting; the nearest is {nearest}"));
@@ -28,7 +30,7 @@ pub fn apply(config: &mut Config, flags: &[Flag]) -> Result<(), String> {
     if given.is_empty() {
         return Ok(());
     }
-    config.env.remove_variables(&|name| long_name(name).is_some_and(|long| is_setting(&long)));
+    config.env.remove(&places);
     let mut outcome = Ok(());
     for option in OPTIONS.iter().filter(|option| flags.iter().all(|flag| flag.option.long != option.long)) {
         for (_, name, value) in
@@ -38,6 +40,12 @@ pub fn apply(config: &mut Config, flags: &[Flag]) -> Result<(), String> {
         }
     }
     outcome
+}
+
+/// Kubernetes can add thousands of variables. The first letter rules out most that are not ours,
+/// tini's, dumb-init's or catatonit's.
+fn may_be_an_inits(entry: &[u8]) -> bool {
+    matches!(entry.trim_ascii_start(), [b'D' | b'd' | b'T' | b'C', ..])
 }
 
 pub fn variable_name(long: &str) -> String {

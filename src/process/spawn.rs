@@ -100,7 +100,7 @@ impl Spawner {
             return Err(OWN_FAILURE);
         }
         change_directory(self.workdir.as_deref())?;
-        signals::reset_all();
+        signals::unblock_all();
         Ok(())
     }
 }

@@ -52,7 +52,9 @@ struct Supervisor<'a> {
 }
 
 /// Runs until the life cycle is done. An error is from before the app started.
+#[inline(never)]
 pub fn supervise(config: &Config) -> Result<u8, String> {
+    signals::ignore_none();
     fd::reserve_stdio();
     if unistd::getpid().as_raw() != 1 && nix::sys::prctl::set_child_subreaper(true).is_err() {
         warn!("cannot become a subreaper, so orphans will escape; run drainit as PID 1");
@@ -117,7 +119,6 @@ impl Supervisor<'_> {
         outcome.err().map(Event::StartFailed)
     }
 
-    // Inlined, its frame would be stack pages to fault in before the app starts.
     #[inline(never)]
     fn turn(&mut self) {
         let due = [

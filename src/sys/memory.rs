@@ -19,7 +19,7 @@ const STACK_DEPTH: usize = 64 * 1024;
 
 #[repr(C)]
 struct Arena {
-    /// Small blocks come from the front, and share its page.
+    /// Small blocks come from the front, which shares its page with other variables.
     front: Cell<usize>,
     /// Whole pages come from the back.
     back: Cell<usize>,
@@ -92,7 +92,8 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
-/// Ends start-up: hands back the free pages of the arena, and the stack below the caller.
+/// Ends start-up: hands back the free pages of the arena, and the stack below the page that
+/// the next signal will need.
 #[inline(never)]
 pub fn settle() {
     let mut size = PAGE;
@@ -103,7 +104,7 @@ pub fn settle() {
         }
         size *= 2;
     }
-    let in_use = (&raw const size).addr().saturating_sub(1024) / PAGE * PAGE;
+    let in_use = (&raw const size).addr().saturating_sub(PAGE) / PAGE * PAGE;
     // SAFETY: this function is never inlined, so its frame is small and the lowest in use. The
     // margin covers the rest of it, and those of `discard` and `madvise`. The kernel leaves a gap
     // below the stack that is wider than the range.

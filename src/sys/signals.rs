@@ -7,6 +7,7 @@ use nix::unistd::{Pid, getpid};
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::time::Duration;
 use std::{mem, ptr};
+use syscalls::{Sysno, raw_syscall};
 
 const SET_SIZE: usize = size_of::<SignalSet>();
 
@@ -34,24 +35,33 @@ fn block_only(set: SignalSet) {
     unsafe { libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_SETMASK, &set, 0usize, SET_SIZE) };
 }
 
-fn set_default(signal: Signal) {
-    // All zeros is SIG_DFL with no flags in every architecture's `struct sigaction`.
-    let action = [0u64; 4];
-    // SAFETY: `action` is as large as the kernel's structure, and installs no handler.
-    unsafe { libc::syscall(libc::SYS_rt_sigaction, signal.number(), &action, 0usize, SET_SIZE) };
-}
-
 /// From here on signals wait for `take`.
 pub fn block_all() {
     block_only(SignalSet::ALL);
-    // While CHLD is ignored the kernel reaps children itself, and their codes are lost.
-    set_default(Signal::CHLD);
 }
 
-/// For a new child: default actions and an empty mask.
-pub fn reset_all() {
-    Signal::all().for_each(set_default);
+/// For a new child.
+pub fn unblock_all() {
     block_only(SignalSet::EMPTY);
+}
+
+/// Gives each signal that was ignored on entry its default action, which children then inherit.
+/// While CHLD is ignored the kernel also reaps children itself, and their codes are lost.
+pub fn ignore_none() {
+    // The kernel's `struct sigaction` begins with the handler. All zeros is SIG_DFL with no flags.
+    const DEFAULT: [usize; 4] = [0; 4];
+    for number in Signal::all().map(Signal::number) {
+        let mut action = DEFAULT;
+        // These calls are a sixth of the start, and would take half as long again through libc.
+        // SAFETY: both actions are as large as the kernel's structure, and no handler is installed.
+        unsafe {
+            // Setting an action unasked would discard a WINCH that is pending.
+            raw_syscall!(Sysno::rt_sigaction, number, 0, &raw mut action, SET_SIZE);
+            if let [libc::SIG_IGN, ..] = action {
+                raw_syscall!(Sysno::rt_sigaction, number, DEFAULT.as_ptr(), 0, SET_SIZE);
+            }
+        }
+    }
 }
 
 /// The next pending signal in `set`. Waits for at most `limit`, or without end.
@@ -129,7 +139,6 @@ impl Namespace {
 /// Stops this process with a job-control signal, and says whether it was stopped and continued.
 /// The kernel drops that signal for PID 1 and for an orphaned group, where nobody could type `fg`.
 pub fn suspend(signal: Signal) -> bool {
-    set_default(signal);
     let _ = kill(getpid().as_raw(), signal.number());
     block_only(SignalSet::ALL.without(signal));
     block_only(SignalSet::ALL);

@@ -1,24 +1,48 @@
 //! Argument and environment lists in the form that `execve` takes.
 
 use crate::bytes;
-use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
-use std::ptr;
 use std::rc::Rc;
+use std::{mem, ptr};
 
 /// A null-terminated array of C strings. The kernel's own lists are used where they lie, so
 /// 200,000 arguments cost no copy and no memory.
 #[derive(Clone)]
 pub struct CList {
     /// Each points into `owned` or to a static string, but for the last, which is null.
-    pointers: Cow<'static, [*const c_char]>,
+    pointers: Pointers,
     owned: Vec<Rc<CString>>,
+}
+
+/// Copied only to be changed.
+#[derive(Clone)]
+enum Pointers {
+    Static(&'static [*const c_char]),
+    Shared(Rc<Vec<*const c_char>>),
+}
+
+impl Pointers {
+    fn all(&self) -> &[*const c_char] {
+        match self {
+            Self::Static(all) => all,
+            Self::Shared(all) => all,
+        }
+    }
+
+    fn change(&mut self, change: impl FnOnce(&mut Vec<*const c_char>)) {
+        let mut all = match mem::replace(self, Self::Static(&[])) {
+            Self::Static(all) => Rc::new(all.to_vec()),
+            Self::Shared(all) => all,
+        };
+        change(Rc::make_mut(&mut all));
+        *self = Self::Shared(all);
+    }
 }
 
 impl Default for CList {
     fn default() -> Self {
         const EMPTY: &[*const c_char] = &[ptr::null()];
-        Self { pointers: Cow::Borrowed(EMPTY), owned: Vec::new() }
+        Self { pointers: Pointers::Static(EMPTY), owned: Vec::new() }
     }
 }
 
@@ -31,7 +55,7 @@ impl CList {
             let count = (0..).take_while(|&i| !(*list.add(i)).is_null()).count();
             std::slice::from_raw_parts(list, count + 1)
         };
-        Self { pointers: Cow::Borrowed(pointers), owned: Vec::new() }
+        Self { pointers: Pointers::Static(pointers), owned: Vec::new() }
     }
 
     pub fn from_words<W: AsRef<[u8]>>(words: impl IntoIterator<Item = W>) -> Self {
@@ -45,15 +69,16 @@ impl CList {
     /// `word` ends at its first NUL, as it would for any C program.
     pub fn push(&mut self, word: &[u8]) {
         let word = Rc::new(c_string(word));
-        let pointers = self.pointers.to_mut();
-        pointers.pop();
-        pointers.extend([word.as_ptr(), ptr::null()]);
+        self.pointers.change(|all| {
+            all.pop();
+            all.extend([word.as_ptr(), ptr::null()]);
+        });
         self.owned.push(word);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> + Clone {
         // SAFETY: the invariant of `pointers`.
-        self.pointers.iter().map_while(|&pointer| unsafe { word_at(pointer) })
+        self.pointers.all().iter().map_while(|&pointer| unsafe { word_at(pointer) })
     }
 
     pub fn first(&self) -> Option<&[u8]> {
@@ -62,10 +87,10 @@ impl CList {
 
     /// All but the first `count` words.
     pub fn skip(&self, count: usize) -> Self {
-        let count = count.min(self.pointers.len() - 1);
+        let count = count.min(self.pointers.all().len() - 1);
         let pointers = match &self.pointers {
-            Cow::Borrowed(all) => all.get(count..).map(Cow::Borrowed),
-            Cow::Owned(all) => all.get(count..).map(|rest| rest.to_vec().into()),
+            Pointers::Static(all) => all.get(count..).map(Pointers::Static),
+            Pointers::Shared(all) => all.get(count..).map(|rest| Pointers::Shared(Rc::new(rest.to_vec()))),
         };
         pointers.map(|pointers| Self { pointers, owned: self.owned.clone() }).unwrap_or_default()
     }
@@ -76,20 +101,25 @@ impl CList {
     }
 
     pub fn set_variable(&mut self, name: &str, value: &[u8]) {
-        self.remove_variables(&|other| other == name.as_bytes());
+        let named = |entry| bytes::cut(entry, b'=').is_some_and(|(other, _)| other == name.as_bytes());
+        let places: Vec<usize> =
+            self.iter().enumerate().filter_map(|(place, entry)| named(entry).then_some(place)).collect();
+        self.remove(&places);
         self.push(&[name.as_bytes(), b"=", value].concat());
     }
 
-    pub fn remove_variables(&mut self, named: &dyn Fn(&[u8]) -> bool) {
-        self.pointers.to_mut().retain(|&pointer| {
-            // SAFETY: the invariant of `pointers`.
-            let entry = unsafe { word_at(pointer) };
-            !entry.and_then(|entry| bytes::cut(entry, b'=')).is_some_and(|(name, _)| named(name))
-        });
+    /// Takes out the words at `places`, which ascend.
+    pub fn remove(&mut self, places: &[usize]) {
+        let mut seen = 0;
+        let stays = |pointer: &*const c_char| {
+            seen += 1;
+            pointer.is_null() || places.binary_search(&(seen - 1)).is_err()
+        };
+        self.pointers.change(|all| all.retain(stays));
     }
 
     pub(super) fn as_ptr(&self) -> *const *const c_char {
-        self.pointers.as_ptr()
+        self.pointers.all().as_ptr()
     }
 }
 

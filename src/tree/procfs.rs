@@ -8,7 +8,7 @@ use nix::fcntl::{AT_FDCWD, OFlag, openat, readlink};
 use nix::sys::stat::Mode;
 use nix::sys::uio::pread;
 use nix::unistd::{Pid, Uid, getpid};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Instant;
 
 /// Enough for a program's name and first operands, behind an interpreter's flags.
@@ -120,12 +120,17 @@ pub fn read(path: &str) -> Option<Vec<u8>> {
 
 /// The entries of a directory that are numbers, in the kernel's order, which is ascending.
 pub(super) fn numbers_in(directory: &str, scope: Scope) -> Option<Vec<i32>> {
+    numbers_at(open_to_read(directory)?.as_fd(), scope)
+}
+
+/// The same, from where an open directory stands.
+pub(super) fn numbers_at(directory: BorrowedFd, scope: Scope) -> Option<Vec<i32>> {
     let mut numbers = Vec::new();
     let mut add = |name: &[u8]| {
         numbers
             .extend(name.first().filter(|b| b.is_ascii_digit()).and_then(|_| bytes::number::<i32>(name, 10)))
     };
-    fd::list_directory(open_to_read(directory)?.as_fd(), &mut add, &|| !scope.expired()).ok()?;
+    fd::list_directory(directory, &mut add, &|| !scope.expired()).ok()?;
     Some(numbers)
 }
 

@@ -3,7 +3,7 @@
 use crate::support::{Run, Sandbox, eventually};
 use drainit::signal::Signal;
 use drainit::sys::signals;
-use nix::sys::signal::{SigHandler, SigSet, signal};
+use nix::sys::signal::SigSet;
 use std::fs;
 use std::time::Duration;
 
@@ -61,12 +61,24 @@ fn a_term_that_is_waiting_at_the_start_reaches_the_app() {
 }
 
 #[test]
+fn a_waiting_stop_signal_that_is_harmless_by_default_is_not_lost() {
+    let pending = || {
+        SigSet::all().thread_block().unwrap();
+        nix::sys::signal::kill(nix::unistd::getpid(), nix::sys::signal::SIGWINCH).unwrap();
+    };
+    let line = "drainit --stop-on WINCH --rewrite WINCH:TERM sleep 100";
+    Sandbox::new().launch(line).before(pending).spawn().finish().exited(143);
+}
+
+#[test]
 fn the_app_starts_with_no_signal_blocked_or_ignored() {
     let spoil = || {
         SigSet::all().thread_block().unwrap();
-        for ignored in [nix::sys::signal::SIGCHLD, nix::sys::signal::SIGHUP, nix::sys::signal::SIGPIPE] {
-            // SAFETY: no handler is installed.
-            unsafe { signal(ignored, SigHandler::SigIgn) }.unwrap();
+        for number in 1..=64 {
+            // SAFETY: no handler is installed. libc would refuse the signals that it keeps for itself.
+            unsafe {
+                libc::syscall(libc::SYS_rt_sigaction, number, &[libc::SIG_IGN, 0, 0, 0], 0usize, 8usize)
+            };
         }
     };
     let ended = Sandbox::new().launch("drainit grep ^Sig /proc/self/status").before(spoil).spawn().finish();

@@ -68,14 +68,15 @@ fn it_only_reports() {
 }
 
 #[test]
-fn a_thousand_bad_clients_lock_out_no_probe_and_delay_no_stop() {
+fn a_thousand_bad_clients_lock_out_no_probe_and_hold_up_no_stop_or_deadline() {
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, most, most).unwrap();
     let sandbox = Sandbox::new();
-    for limit in [1024, 20] {
+    for (limit, grace, hold) in [(1024, "1m", ""), (20, "1m", ""), (1024, "1s", "hold")] {
         let port = free_port();
-        let launch =
-            sandbox.launch(&format!("drainit --health 127.0.0.1:{port} sh -c 'app listen exit=7; true'"));
+        let launch = sandbox.launch(&format!(
+            "drainit --grace {grace} --health 127.0.0.1:{port} sh -c 'app listen {hold} exit=7; true'"
+        ));
         let run = launch.before(move || setrlimit(Resource::RLIMIT_NOFILE, limit, limit).unwrap()).ready();
         let oversized = format!("GET /{}", "x".repeat(20_000));
         let mut clients = Vec::new();
@@ -86,7 +87,10 @@ fn a_thousand_bad_clients_lock_out_no_probe_and_delay_no_stop() {
         }
         assert_eq!(state(port), [200, 200]);
         assert!(run.descriptors().len() < 80);
-        run.stop().exited(7).silent();
+        match hold {
+            "" => _ = run.stop().exited(7).silent(),
+            _ => _ = run.stop().exited(137).said(&["got SIGTERM", "--grace is over"]),
+        }
     }
 }
 

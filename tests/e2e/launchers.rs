@@ -2,8 +2,9 @@
 //! does the same with the real programs.
 
 use crate::support::http::Connection;
-use crate::support::{Run, Sandbox};
+use crate::support::{Run, Sandbox, eventually};
 use nix::sched::{CloneFlags, setns};
+use std::fs;
 use std::process::{Child, Command, Stdio};
 
 const SERVER: &str = "app listen hold once exit=7";
@@ -149,6 +150,11 @@ fn other_signals_pass_a_wrapper_on_no_list_that_they_would_kill() {
     let sandbox = Sandbox::new();
     let mut run = sandbox.start("drainit app name=wrapper bare wait -- app listen exit=7");
     run.expect("wrapper ready");
+    // Until it waits, it has every signal blocked, as one that handles them might.
+    let status = format!("/proc/{}/status", run.children()[0]);
+    eventually("the wrapper waits", || {
+        fs::read_to_string(&status).unwrap().contains("SigBlk:\t0000000000000000")
+    });
     run.signal("HUP");
     run.expect("app got SIGHUP");
     run.stop().exited(7);

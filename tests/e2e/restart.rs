@@ -135,8 +135,12 @@ fn the_old_apps_processes_are_gone_before_the_next_start() {
 fn a_stop_signal_ends_it_for_good_during_a_back_off_too() {
     let sandbox = Sandbox::new();
     sandbox.start("drainit --restart always app exit=7").stop().exited(7).said(&["app ready"]);
-    let mut run = sandbox.launch("drainit --restart always app quit exit=7").spawn();
+    let port = free_port();
+    let mut run = sandbox
+        .launch(&format!("drainit --health 127.0.0.1:{port} --port none --restart always app quit exit=7"))
+        .spawn();
     run.expect("restart 5 is in 1.6s");
+    assert_eq!(state(port), [503, 200]);
     assert_eq!(run.stop().exited(7).count("app ready"), 5);
 }
 

@@ -146,8 +146,9 @@ fn only_the_group_target_signals_the_apps_children() {
 }
 
 /// A drainit that is stopped, with more zombies than one batch behind its one SIGCHLD.
-fn with_zombies(sandbox: &Sandbox, options: &str) -> Run {
-    let script = "echo app ready; until [ -e release ]; do sleep 0.01; done; exec app orphans=600";
+fn with_zombies(sandbox: &Sandbox, options: &str, count: usize) -> Run {
+    let script =
+        format!("echo app ready; until [ -e release ]; do sleep 0.01; done; exec app orphans={count}");
     let mut run = sandbox.launch(&format!("drainit {options} sh -c")).args([script]).ready();
     run.signal("STOP");
     sandbox.release();
@@ -158,7 +159,7 @@ fn with_zombies(sandbox: &Sandbox, options: &str) -> Run {
 #[test]
 fn orphans_are_reaped_and_logged_on_request() {
     let sandbox = Sandbox::new();
-    let run = with_zombies(&sandbox, "-w");
+    let run = with_zombies(&sandbox, "-w", 600);
     run.signal("CONT");
     eventually("no zombie is left", || run.children().len() == 1);
     assert_eq!(run.stop().exited(0).count("reaped pid"), 600);
@@ -187,16 +188,27 @@ fn the_app_and_its_orphans_may_exit_together() {
     run.finish().exited(7);
 }
 
-#[test]
-fn a_term_is_passed_on_before_waiting_zombies_are_reaped() {
+fn term_comes_before_zombies(count: usize) {
     let sandbox = Sandbox::new();
-    let run = with_zombies(&sandbox, "-vwc");
+    let run = with_zombies(&sandbox, "-vwc", count);
     run.signal("TERM");
     run.signal("CONT");
     let ended = run.finish();
-    let place = |text| ended.lines.iter().position(|line| line.contains(text));
-    assert!(place("sending SIGTERM") < place("reaped pid").or(Some(usize::MAX)), "{ended:#?}");
+    let first =
+        ended.lines.iter().find(|line| line.contains("sending SIGTERM") || line.contains("reaped pid"));
+    assert!(first.is_some_and(|line| line.contains("sending SIGTERM")), "{first:?}");
     ended.exited(0).said(&["got SIGTERM"]);
+}
+
+#[test]
+fn a_term_is_passed_on_before_waiting_zombies_are_reaped() {
+    term_comes_before_zombies(600);
+}
+
+#[test]
+#[ignore = "stress"]
+fn a_term_is_passed_on_before_twenty_thousand_zombies_are_reaped() {
+    term_comes_before_zombies(20_000);
 }
 
 #[test]

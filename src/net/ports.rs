@@ -9,15 +9,15 @@ use nix::unistd::Uid;
 pub struct AppPorts<'a> {
     wanted: &'a Ports,
     health_port: Option<u16>,
-    /// The app's user, whose listeners stand in for its own where there is no /proc.
-    uid: Uid,
+    /// The app's user if it is not ours. Its listeners stand in for the app's where there is no /proc.
+    uid: Option<Uid>,
     /// The namespace's listeners when the processes were last searched, and what was found.
     searched: Vec<u32>,
     found: Vec<u16>,
 }
 
 impl<'a> AppPorts<'a> {
-    pub fn new(wanted: &'a Ports, health_port: Option<u16>, uid: Uid) -> Self {
+    pub fn new(wanted: &'a Ports, health_port: Option<u16>, uid: Option<Uid>) -> Self {
         Self { wanted, health_port, uid, searched: Vec::new(), found: Vec::new() }
     }
 
@@ -71,7 +71,10 @@ impl<'a> AppPorts<'a> {
                     .flat_map(|process| Descriptors::of(process.pid, scope).held(process, listeners))
                     .collect()
             }
-            None => listeners.iter().filter(|listener| listener.uid == self.uid).collect::<Vec<_>>(),
+            None => {
+                let uid = self.uid.unwrap_or_else(Uid::effective);
+                listeners.iter().filter(|listener| listener.uid == uid).collect::<Vec<_>>()
+            }
         };
         self.searched = inodes;
         self.found.clear();

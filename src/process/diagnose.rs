@@ -3,7 +3,7 @@
 use crate::bytes::{self, array, text};
 use crate::tree::programs;
 use nix::errno::Errno;
-use nix::fcntl::{OFlag, open};
+use nix::fcntl::{AT_FDCWD, OFlag, openat};
 use nix::sys::stat::{Mode, stat};
 use nix::sys::uio::pread;
 use std::ffi::CStr;
@@ -38,9 +38,8 @@ impl Default for Header {
 }
 
 fn read_at(path: &CStr, offset: u64, buffer: &mut [u8]) -> nix::Result<usize> {
-    let file =
-        open(path, OFlag::O_RDONLY | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK | OFlag::O_NOCTTY, Mode::empty())?;
-    pread(file, buffer, offset as libc::off_t)
+    let flags = OFlag::O_RDONLY | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
+    pread(openat(AT_FDCWD, path, flags, Mode::empty())?, buffer, offset as libc::off_t)
 }
 
 impl Header {

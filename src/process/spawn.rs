@@ -36,8 +36,9 @@ impl Spawner {
         Ok(Self { user, origin, workdir, env })
     }
 
-    pub fn uid(&self) -> Uid {
-        self.user.as_ref().map_or_else(unistd::geteuid, |user| user.uid)
+    /// That of `--user`.
+    pub fn uid(&self) -> Option<Uid> {
+        self.user.as_ref().map(|user| user.uid)
     }
 
     /// Returns once the app's `exec` has succeeded. If it did not, the cause has been logged, and

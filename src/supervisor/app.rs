@@ -58,11 +58,11 @@ impl Run {
 }
 
 impl<'a> App<'a> {
-    pub fn new(config: &'a Config) -> Self {
+    pub fn new(config: &'a Config, namespace: Option<Namespace>) -> Self {
         Self {
             config,
-            init: getpid(),
-            namespace: Namespace::owned(),
+            init: namespace.map_or_else(getpid, Namespace::init),
+            namespace,
             terminal: Terminal::find(),
             child: None,
             run: None,

@@ -18,7 +18,7 @@ use crate::log;
 use crate::process::Spawner;
 use crate::signal::{Signal, SignalSet};
 use crate::sys::process::{self, Wait};
-use crate::sys::signals::{self, Received, Sender};
+use crate::sys::signals::{self, Namespace, Received, Sender};
 use crate::sys::{fd, memory};
 use app::App;
 use hooks::HookRunner;
@@ -56,7 +56,8 @@ struct Supervisor<'a> {
 pub fn supervise(config: &Config) -> Result<u8, String> {
     signals::ignore_none();
     fd::reserve_stdio();
-    if unistd::getpid().as_raw() != 1 && nix::sys::prctl::set_child_subreaper(true).is_err() {
+    let namespace = Namespace::owned();
+    if namespace.is_none() && nix::sys::prctl::set_child_subreaper(true).is_err() {
         warn!("cannot become a subreaper, so orphans will escape; run drainit as PID 1");
     }
     if let Some(signal) = config.parent_death {
@@ -64,7 +65,7 @@ pub fn supervise(config: &Config) -> Result<u8, String> {
     }
     let spawner = Spawner::new(config)?;
     let observers = Observers::new(config, &spawner)?;
-    let (mut app, stop_file) = (App::new(config), observers.stop_file_exists());
+    let (mut app, stop_file) = (App::new(config, namespace), observers.stop_file_exists());
     let first_start = Lifecycle::begins_with_app(config, stop_file).then(|| app.start(&spawner));
     let mut supervisor = Supervisor {
         config,

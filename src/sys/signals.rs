@@ -126,6 +126,10 @@ impl Namespace {
         (getpid().as_raw() == 1).then_some(Self(()))
     }
 
+    pub fn init(self) -> Pid {
+        Pid::from_raw(1)
+    }
+
     pub fn has_others(self) -> bool {
         kill(-1, 0) != Err(Errno::ESRCH)
     }

@@ -7,7 +7,6 @@ use nix::unistd::{Pid, getpid};
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::time::Duration;
 use std::{mem, ptr};
-use syscalls::{Sysno, raw_syscall};
 
 const SET_SIZE: usize = size_of::<SignalSet>();
 
@@ -45,23 +44,33 @@ pub fn unblock_all() {
     block_only(SignalSet::EMPTY);
 }
 
+/// The kernel's `struct sigaction`, which begins with the handler.
+type Action = [usize; 4];
+
 /// Gives each signal that was ignored on entry its default action, which children then inherit.
 /// While CHLD is ignored the kernel also reaps children itself, and their codes are lost.
 pub fn ignore_none() {
-    // The kernel's `struct sigaction` begins with the handler. All zeros is SIG_DFL with no flags.
-    const DEFAULT: [usize; 4] = [0; 4];
-    for number in Signal::all().map(Signal::number) {
-        let mut action = DEFAULT;
-        // These calls are a sixth of the start, and would take half as long again through libc.
-        // SAFETY: both actions are as large as the kernel's structure, and no handler is installed.
-        unsafe {
-            // Setting an action unasked would discard a WINCH that is pending.
-            raw_syscall!(Sysno::rt_sigaction, number, 0, &raw mut action, SET_SIZE);
-            if let [libc::SIG_IGN, ..] = action {
-                raw_syscall!(Sysno::rt_sigaction, number, DEFAULT.as_ptr(), 0, SET_SIZE);
-            }
+    for signal in Signal::all() {
+        // Setting an action unasked would discard a WINCH that is pending.
+        if let [libc::SIG_IGN, ..] = action(signal) {
+            let default: Action = [libc::SIG_DFL, 0, 0, 0];
+            // SAFETY: an `Action` is as large as the kernel's structure, and this installs no handler.
+            unsafe { libc::syscall(libc::SYS_rt_sigaction, signal.number(), &default, 0usize, SET_SIZE) };
         }
     }
+}
+
+/// These calls are a sixth of the start, and take half as long again through libc.
+fn action(signal: Signal) -> Action {
+    let mut action = Action::default();
+    // SAFETY: an `Action` is as large as the kernel's structure.
+    unsafe {
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        syscalls::raw_syscall!(syscalls::Sysno::rt_sigaction, signal.number(), 0, &raw mut action, SET_SIZE);
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        libc::syscall(libc::SYS_rt_sigaction, signal.number(), 0usize, &raw mut action, SET_SIZE);
+    }
+    action
 }
 
 /// The next pending signal in `set`. Waits for at most `limit`, or without end.

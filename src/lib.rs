@@ -35,6 +35,7 @@ use sys::strings::CList;
 /// Does what the command line and the environment ask, and returns the exit code.
 pub fn run(args: CList, env: CList) -> u8 {
     sys::signals::block_all();
+    sys::signals::ignore_none();
     dispatch(&args, env).unwrap_or_else(|message| {
         error!("{message}");
         status::OWN_FAILURE

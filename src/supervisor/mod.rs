@@ -54,7 +54,6 @@ struct Supervisor<'a> {
 /// Runs until the life cycle is done. An error is from before the app started.
 #[inline(never)]
 pub fn supervise(config: &Config) -> Result<u8, String> {
-    signals::ignore_none();
     fd::reserve_stdio();
     let namespace = Namespace::owned();
     if namespace.is_none() && nix::sys::prctl::set_child_subreaper(true).is_err() {

@@ -103,6 +103,17 @@ fn nothing_listens_unless_asked() {
 }
 
 #[test]
+fn probe_works_with_sigchld_ignored_on_entry() {
+    use nix::sys::signal::{SIGCHLD, SigHandler, signal};
+    let sandbox = Sandbox::new();
+    let server = sandbox.start("drainit app listen");
+    // SAFETY: no handler is installed.
+    let ignore = || _ = unsafe { signal(SIGCHLD, SigHandler::SigIgn) }.unwrap();
+    let probe = sandbox.launch(&format!("drainit --probe http://127.0.0.1:{}/", server.port));
+    probe.before(ignore).spawn().finish().exited(0).silent();
+}
+
+#[test]
 fn probe_exits_0_on_2xx_and_3xx_and_1_otherwise() {
     let sandbox = Sandbox::new();
     let server = Server::new();

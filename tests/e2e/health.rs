@@ -72,10 +72,10 @@ fn a_thousand_bad_clients_lock_out_no_probe_and_hold_up_no_stop_or_deadline() {
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, most, most).unwrap();
     let sandbox = Sandbox::new();
-    for (limit, grace, hold) in [(1024, "1m", ""), (20, "1m", ""), (1024, "1s", "hold")] {
+    for (limit, grace, hold) in [(1024, "", ""), (20, "", ""), (1024, "--grace 1s", "hold")] {
         let port = free_port();
         let launch = sandbox.launch(&format!(
-            "drainit --grace {grace} --health 127.0.0.1:{port} sh -c 'app listen {hold} exit=7; true'"
+            "drainit {grace} --health 127.0.0.1:{port} sh -c 'app listen {hold} exit=7; true'"
         ));
         let run = launch.before(move || setrlimit(Resource::RLIMIT_NOFILE, limit, limit).unwrap()).ready();
         let oversized = format!("GET /{}", "x".repeat(20_000));

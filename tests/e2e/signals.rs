@@ -3,7 +3,7 @@
 use crate::support::{Run, Sandbox, eventually};
 use drainit::signal::Signal;
 use drainit::sys::signals;
-use nix::sys::signal::SigSet;
+use nix::sys::signal::{SIGTERM, SIGWINCH, SigSet};
 use std::fs;
 use std::time::Duration;
 
@@ -47,27 +47,27 @@ fn queued_signals_keep_their_count_and_value() {
     }
 }
 
+/// For `Launch::before`.
+fn pending(signal: nix::sys::signal::Signal) -> impl Fn() {
+    move || {
+        SigSet::all().thread_block().unwrap();
+        nix::sys::signal::kill(nix::unistd::getpid(), signal).unwrap();
+    }
+}
+
 #[test]
 fn a_term_that_is_waiting_at_the_start_reaches_the_app() {
     let sandbox = Sandbox::new();
     for target in ["app", "child", "group"] {
-        let pending = || {
-            SigSet::all().thread_block().unwrap();
-            nix::sys::signal::kill(nix::unistd::getpid(), nix::sys::signal::SIGTERM).unwrap();
-        };
         let line = format!("drainit --target {target} sleep 100");
-        sandbox.launch(&line).before(pending).spawn().finish().exited(143);
+        sandbox.launch(&line).before(pending(SIGTERM)).spawn().finish().exited(143);
     }
 }
 
 #[test]
 fn a_waiting_stop_signal_that_is_harmless_by_default_is_not_lost() {
-    let pending = || {
-        SigSet::all().thread_block().unwrap();
-        nix::sys::signal::kill(nix::unistd::getpid(), nix::sys::signal::SIGWINCH).unwrap();
-    };
     let line = "drainit --stop-on WINCH --rewrite WINCH:TERM sleep 100";
-    Sandbox::new().launch(line).before(pending).spawn().finish().exited(143);
+    Sandbox::new().launch(line).before(pending(SIGWINCH)).spawn().finish().exited(143);
 }
 
 #[test]

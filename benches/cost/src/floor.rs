@@ -1,10 +1,10 @@
-//! How soon any init could start an app on this machine.
+//! The start delay of inits that do nothing else, beside the real ones.
 
 use crate::init::{Init, Setup, bare_command};
 use crate::markdown::{number, print_header, print_row, ratio};
 use crate::sample::Figure;
 use crate::stage::Stage;
-use crate::start_delay::{ROUNDS, STAMP, delays};
+use crate::start_delay::{ROUNDS, STAMP, start_delay};
 use crate::{Section, TableRow};
 
 pub const SECTIONS: &[Section<Row>] = &[("start", start)];
@@ -15,20 +15,33 @@ pub struct Row {
     best: Figure,
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Contender {
+    Least { name: &'static str, program: &'static str },
+    Real(Init),
+}
+
+/// The two peers come last.
+const CONTENDERS: [Contender; 5] = [
+    Contender::Least { name: "`vfork` and `exec` alone", program: "./least" },
+    Contender::Least { name: "The same, with 64 signals reset", program: "./least_reset" },
+    Contender::Real(Init::Dist),
+    Contender::Real(Init::TiniStatic),
+    Contender::Real(Init::Catatonit),
+];
+
 fn start(stage: &Stage) -> Vec<Row> {
-    let least =
-        [("`vfork` and `exec` alone", "./least"), ("The same, with 64 signals reset", "./least_reset")];
-    let real = [Init::Dist, Init::TiniStatic, Init::Catatonit];
-    let names = least.map(|(name, _)| name.into()).into_iter().chain(real.map(|init| init.to_string()));
-    let command = |index: usize| match least.get(index) {
-        Some((_, program)) => bare_command(stage, &[program]),
-        None => real[index - least.len()].command(stage, Setup::Plain, &[STAMP]),
+    let command = |contender| match contender {
+        Contender::Least { program, .. } => bare_command(stage, &[program]),
+        Contender::Real(init) => init.command(stage, Setup::Plain, STAMP),
     };
-    let delays = delays(&Vec::from_iter(0..least.len() + real.len()), ROUNDS, command, || {
-        bare_command(stage, &[STAMP])
+    let names = CONTENDERS.map(|contender| match contender {
+        Contender::Least { name, .. } => name.into(),
+        Contender::Real(init) => init.to_string(),
     });
+    let delays = start_delay(stage, &CONTENDERS, ROUNDS, command, |_| {});
     let best = delays.last_chunk().and_then(|&[tini, catatonit]| Some(tini?.min(catatonit?)));
-    names.zip(delays).map(|(init, delay)| Row { init, delay, best }).collect()
+    names.into_iter().zip(delays).map(|(init, delay)| Row { init, delay, best }).collect()
 }
 
 impl TableRow for Row {

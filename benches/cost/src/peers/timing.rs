@@ -9,10 +9,10 @@ use nix::sys::signal::Signal;
 
 use super::row::{Row, Target};
 use crate::container::Container;
-use crate::init::{Init, Setup, bare_command};
+use crate::init::{Init, Setup};
 use crate::sample::{interleave, median, micros};
 use crate::stage::Stage;
-use crate::start_delay::{ROUNDS, STAMP, delays};
+use crate::start_delay::{ROUNDS, STAMP, start_delay};
 
 const APP: &[&str] = &["./app"];
 
@@ -26,8 +26,7 @@ pub fn start(stage: &Stage) -> Vec<Row> {
         (", named `tini`, `-g`", Setup::AsTiniGroup, options),
     ];
     let row = |(label, setup, target)| {
-        let command = |init: Init| init.command(stage, setup, &[STAMP]);
-        let delays = delays(&Init::ALL, ROUNDS, command, || bare_command(stage, &[STAMP]));
+        let delays = start_delay(stage, &Init::ALL, ROUNDS, |init| init.command(stage, setup, STAMP), |_| {});
         Row::new(format!("Start delay{label}, µs"), target, delays)
     };
     setups.map(row).into()

@@ -4,9 +4,9 @@ use std::process::Command;
 
 use super::row::{Row, Work};
 use crate::container::Container;
-use crate::init::{Init, Setup, bare_command};
+use crate::init::{Init, Setup};
 use crate::stage::Stage;
-use crate::start_delay::{STAMP, delays};
+use crate::start_delay::{STAMP, start_delay};
 
 /// One letter each: 200,000 of them just fit the kernel's usual limit of 2 MiB.
 const ARGUMENT: &str = "x";
@@ -20,8 +20,8 @@ pub fn arguments(stage: &Stage) -> Vec<Row> {
     for (name, setup, inits) in cases {
         let work = Work { name, usual: 20_000, unit: "arguments" };
         let delays = |size| {
-            let app = [vec![STAMP], vec![ARGUMENT; size]].concat();
-            delays(inits, 11, |init| init.command(stage, setup, &app), || bare_command(stage, &app))
+            let load = |command: &mut Command| _ = command.args(vec![ARGUMENT; size]);
+            start_delay(stage, inits, 11, |init| init.command(stage, setup, STAMP), load)
         };
         rows.extend(work.rows("Start delay, µs", inits, &work.sizes().map(delays).concat()));
         rows.extend(work.measure(["Private memory, kB"], inits, 1, |init, size| {
@@ -41,14 +41,9 @@ pub fn environment(stage: &Stage) -> Vec<Row> {
     for (name, setup) in cases {
         let work = Work { name, usual: 700, unit: "variables" };
         let delays = |size| {
-            let with_services = |mut command: Command| {
-                command.envs(
-                    (0..size).map(|n| (format!("SERVICE_{n}_PORT_8080_TCP"), "tcp://10.96.12.34:8080")),
-                );
-                command
-            };
-            let command = |init: Init| with_services(init.command(stage, setup, &[STAMP]));
-            delays(inits, 101, command, || with_services(bare_command(stage, &[STAMP])))
+            let service = |n| (format!("SERVICE_{n}_PORT_8080_TCP"), "tcp://10.96.12.34:8080");
+            let load = |command: &mut Command| _ = command.envs((0..size).map(service));
+            start_delay(stage, inits, 101, |init| init.command(stage, setup, STAMP), load)
         };
         rows.extend(work.rows("Start delay, µs", inits, &work.sizes().map(delays).concat()));
     }

@@ -50,6 +50,7 @@ impl Config {
     }
 
     /// Applies `name` if it is a peer's variable. Under one peer's name the others' mean nothing.
+    /// `variables` passes on only names with the first letters that are here.
     pub(super) fn peer_variable(&mut self, name: &[u8], value: &[u8]) {
         let (dialect, target, verbosity) = match (name, value.trim_ascii()) {
             (b"TINI_KILL_PROCESS_GROUP", _) => (Dialect::Tini, Some(Target::Group), 0),

@@ -39,6 +39,7 @@ impl Default for Header {
 
 fn read_at(path: &CStr, offset: u64, buffer: &mut [u8]) -> nix::Result<usize> {
     let flags = OFlag::O_RDONLY | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
+    // As in `procfs::open_to_read`, `openat` spares a system call.
     pread(openat(AT_FDCWD, path, flags, Mode::empty())?, buffer, offset as libc::off_t)
 }
 

@@ -167,7 +167,7 @@ impl Supervisor<'_> {
         } else if sender != Sender::Process(self.app.init) || !FROM_A_WRITE.has(signal) {
             debug!("received {signal}");
             let from_platform =
-                self.app.init.as_raw() == 1 || matches!(sender, Sender::Process(pid) if pid.as_raw() <= 1);
+                self.app.namespace.is_some() || matches!(sender, Sender::Process(pid) if pid.as_raw() <= 1);
             // A terminal's WINCH is a resize, whatever httpd makes of it.
             let servers_own = sender != Sender::Kernel && self.app.is_servers_own(signal, &self.life);
             self.feed(Event::Signal(Arrival { signal, payload, from_platform, servers_own }));

@@ -1,18 +1,18 @@
 """Runs drainit against real launchers, servers, inits and containers."""
 
 import argparse
+import importlib
 import os
 import sys
 
 from . import install, runner
 from .containers import builds, operation, stops
-from .drop_in import suite as drop_in
 from .launchers import matrix, table
-from .paths import DRAINIT
-from .recipes import suite as recipes
+from .paths import DRAINIT, SUITE
 
+SUITES = [importlib.import_module(f"real_world.{path.parent.name}.suite") for path in sorted(SUITE.glob("*/suite.py"))]
 # The long ones come first, so that no long one is left running alone at the end.
-PARTS = [install, recipes, builds, matrix, stops, operation, drop_in]
+PARTS = [install, builds, *SUITES, matrix, stops, operation]
 
 
 def parse_arguments():
@@ -36,7 +36,7 @@ def select(tests, names):
     for name in names:
         if not any(name in test.name for test in tests):
             sys.exit(f"real-world: no test's name contains {name!r}; see --list")
-    return [test for test in tests if not names or any(name in test.name for name in names)]
+    return [test for test in tests if (any(name in test.name for name in names) if names else not test.slow)]
 
 
 def main():
@@ -53,6 +53,10 @@ def main():
     if arguments.compare:
         print(table.markdown(errors))
         errors = table.without_peers_misses(errors)
+    if not arguments.names:
+        for test in everything:
+            if test.slow:
+                print(f"not run, since it is slow and was not named: {test.name}")
     failed = [name for name, error in errors.items() if error]
     for name in failed:
         print(f"failed: {name}")

@@ -4,8 +4,8 @@ import re
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Callable
 
 from .checks import Failure
 from .sandbox import Sandbox
@@ -16,6 +16,9 @@ class Test:
     name: str
     body: Callable
     needs_registry: bool = False
+    needs: tuple = ()  # Functions that install what it runs. See provide.py.
+    slow: bool = False  # Too slow for every change, so it runs only when a name selects it.
+    alone: bool = False  # It needs the machine to itself.
 
 
 def slug(title):
@@ -65,6 +68,9 @@ def run(tests, jobs, verbose, out):
     assert len(errors) == len(tests), "two tests have the same name"
     slots = threading.Semaphore(jobs)
 
+    def share(test):
+        return jobs if test.alone else 1
+
     def work(test):
         try:
             start = time.monotonic()
@@ -73,11 +79,14 @@ def run(tests, jobs, verbose, out):
             out.write(describe(test, error, log, time.monotonic() - start, verbose))
             out.flush()
         finally:
-            slots.release()
+            slots.release(share(test))
 
+    for install in dict.fromkeys(install for test in tests for install in test.needs):
+        install()
     # No pool: a thread keeps the network namespace of the test that it ran.
-    for test in tests:
-        slots.acquire()
+    for test in sorted(tests, key=lambda test: test.alone):
+        for _ in range(share(test)):
+            slots.acquire()
         threading.Thread(target=work, args=[test]).start()
     for _ in range(jobs):
         slots.acquire()

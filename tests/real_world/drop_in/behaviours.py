@@ -1,7 +1,8 @@
 """What tini, dumb-init and catatonit do, and where drainit under their names does otherwise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Callable
+from typing import Any
 
 from . import observe as see
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..paths import APPS, DOTNET, EXAMPLES
+from ..paths import DOTNET, EXAMPLES
 
 GO_BUILD = "CGO_ENABLED=0 go build server.go"
 # The framework comes with the SDK, so an empty folder does as the package source.
@@ -22,27 +22,10 @@ class Runtime:
     env: dict = field(default_factory=dict)
     backend: tuple = ()  # A server to run outside the namespace, on port 8081.
     told: str = ""  # The log line that says the app was told to stop. Empty: it closes its port.
-    hooks: tuple = ()  # Exactly the lines that the hooks cause.
-    hold: float = 0.5  # How long the request goes on after the app is told.
-
-
-def on_stand_in(**details):
-    build = "javac Echo.java Spring.java && jar --create --file app.jar --main-class Spring *.class"
-    return Runtime((EXAMPLES / "jvm", APPS / "stand_ins"), build, told="^stopping", **details)
 
 
 NODE = Runtime((EXAMPLES / "node",))
 RUNTIMES = {
-    "Leaving through the actuator": on_stand_in(
-        env={"ACTUATOR_TOKEN": "t0ken"},
-        hooks=('port 8081 | POST /actuator/serviceregistry | application/json | Bearer t0ken | {"status": "DOWN"}',),
-    ),
-    "Leaving through the Nacos API": on_stand_in(
-        env={"NACOS": "127.0.0.1:8848", "POD_IP": "127.0.0.7"},
-        hooks=("port 8848 | DELETE /nacos/v1/ns/instance?serviceName=orders&ip=127.0.0.7&port=8080 | null | null | ",),
-    ),
-    # Longer than any of drainit's 5 s defaults.
-    "Kafka": on_stand_in(hooks=("stop script ran",), hold=7),
     "Node": NODE,
     "gunicorn": Runtime((EXAMPLES / "python",), told="Handling signal: term"),
     "uvicorn": Runtime((EXAMPLES / "python",)),

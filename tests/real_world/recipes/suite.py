@@ -4,6 +4,7 @@ import re
 import subprocess
 import time
 from functools import partial
+from importlib import import_module
 
 import yaml
 
@@ -11,14 +12,14 @@ from ..checks import BUILD_TIMEOUT, PATIENCE, expect, expect_equal, happens, wai
 from ..launchers import trial
 from ..launchers.servers import POSTGRESQL
 from ..namespace import Namespace
-from ..paths import DRAINIT, EXAMPLES
+from ..paths import DRAINIT, EXAMPLES, SUITE
 from ..runner import Test, slug, tests_in
 from ..sandbox import listening
 from ..upload import Upload, status
 from . import page
 from .runtimes import NODE, RUNTIMES
 
-HOOK_LINES = r"^(?:port \d+ \|.*|stop script ran)"
+RECIPES = (*RUNTIMES, "PostgreSQL")
 
 
 def launch(box, command, timeout):
@@ -53,8 +54,7 @@ def stop(box, runtime, container, drains, while_stopping=lambda: None, signal="T
         Upload(box).finish()
         time.sleep(0.05)
     wait_until(lambda: box.find(runtime.told) if runtime.told else not listening(8080), "the app to be told", 120)
-    expect_equal(tuple(box.find(HOOK_LINES)), runtime.hooks, "hooks")
-    expect(not happens(container.ended, runtime.hold), "PID 1 exited with the request in flight")
+    expect(not happens(container.ended, 0.5), "PID 1 exited with the request in flight")
     while_stopping()
     request.finish()
     expect_equal(container.exit_code(), 0, "exit code")
@@ -69,13 +69,6 @@ def check_recipe(title, box, signal="TERM"):
 
 def test_nginx_with_stopsignal_quit(box):
     check_recipe("nginx", box, "QUIT")
-
-
-def test_nacos_recipe_refuses_to_start_without_its_variables(box):
-    box.link("drainit", DRAINIT)
-    box.env["NACOS"] = "127.0.0.1:8848"
-    expect_equal(Namespace(box, page.command("Leaving through the Nacos API")).exit_code(), 125, "exit code")
-    expect(box.find("POD_IP"), "the message does not name the variable")
 
 
 def test_kubernetes_manifest(box):
@@ -109,7 +102,10 @@ def test_postgresql(box):
 
 
 def test_every_recipe_is_run(_):
-    expect_equal(set(page.sections()), {*RUNTIMES, "PostgreSQL"}, "recipes on the page")
+    """A suite names the recipes that it runs in RECIPES."""
+    suites = [import_module(f"real_world.{path.parent.name}.suite") for path in SUITE.glob("*/suite.py")]
+    run = {title for suite in suites for title in getattr(suite, "RECIPES", ())}
+    expect_equal(sorted(set(page.sections()) - run), [], "recipes that no suite runs")
 
 
 TESTS = [Test(f"recipes/{slug(title.lower())}", partial(check_recipe, title)) for title in RUNTIMES]

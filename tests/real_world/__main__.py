@@ -7,6 +7,7 @@ import sys
 
 from . import install, runner
 from .containers import builds, operation, stops
+from .generated import command as generated
 from .launchers import matrix, table
 from .paths import DRAINIT, SUITE
 
@@ -26,6 +27,7 @@ def parse_arguments():
     parser.add_argument("--compare", action="store_true", help="print the launcher matrix of drainit and its peers")
     parser.add_argument("-j", "--jobs", type=int, default=2 * os.cpu_count(), help="tests at a time (%(default)s)")
     parser.add_argument("-v", "--verbose", action="store_true", help="print every test's whole log")
+    generated.add_arguments(parser)
     arguments = parser.parse_args()
     if arguments.jobs < 1:
         parser.error("--jobs must be at least 1")
@@ -41,6 +43,8 @@ def select(tests, names):
 
 def main():
     arguments = parse_arguments()
+    if arguments.generated or arguments.entry:
+        return generated.main(arguments)
     everything = table.TESTS if arguments.compare else [test for part in PARTS for test in part.TESTS]
     tests = select(everything, arguments.names)
     if arguments.list:

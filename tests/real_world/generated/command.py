@@ -1,0 +1,34 @@
+"""`scripts/real-world --generated`: the comparison with tini, at any size."""
+
+import argparse
+from pathlib import Path
+
+from ..paths import DRAINIT
+from . import comparison, trial
+from .entry import generate
+
+SEED = 1
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("generated entrypoints, under drainit and tini")
+    group.add_argument("--generated", type=int, metavar="COUNT", help="compare the first COUNT entries")
+    group.add_argument("--entry", type=int, nargs="+", metavar="N", help="compare these, and print scripts and logs")
+    group.add_argument("--seed", type=int, default=SEED, help="(%(default)s)")
+    group.add_argument("--init", type=Path, default=DRAINIT, metavar="PATH", help="the init to compare with tini")
+    group.add_argument("--young", action="store_true", help="do not let a worker behind a trap run for a minute first")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    trial.build_app()
+    entries = [generate(arguments.seed, number) for number in arguments.entry or range(arguments.generated)]
+    results = comparison.compare(entries, comparison.Setting(arguments.init.resolve(), young=arguments.young))
+    unsaved = comparison.unsaved(results)
+    for result in results:
+        mark = "WORSE" if result.worse else "not saved" if result in unsaved else ""
+        if mark:
+            print(f"{mark}: {result.headline()}")
+        if arguments.entry or (mark and arguments.verbose):
+            print(result.details())
+    print(comparison.summary(results), end="")
+    return 1 if any(result.worse for result in results) else 0

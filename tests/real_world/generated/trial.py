@@ -1,0 +1,77 @@
+"""Starts one entrypoint under one init, and stops it."""
+
+import os
+import select
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from .. import provide
+from ..checks import wait_until
+from ..namespace import Namespace, descendants, state
+from ..paths import CACHE
+from ..sandbox import Sandbox
+from .entry import Entry
+from .verdict import Outcome
+
+# Puts a command in a container, as its PID 1.
+Place = Callable[[Sandbox, list], Namespace]
+
+SOURCE = Path(__file__).with_name("app.c")
+APP = CACHE / "generated/app"
+# Docker's timeout. A stop has hung if it takes this much longer than the entrypoint itself needs.
+TIMEOUT = 10
+# Starting is the only part of a trial that keeps a core busy.
+STARTING = threading.Semaphore(os.cpu_count())
+
+
+def build_app() -> None:
+    def fill(folder: Path) -> None:
+        folder.mkdir()
+        provide.call("gcc", "-O2", "-Wall", "-Wextra", "-Werror", "-o", APP, SOURCE)
+
+    provide.cached(APP.parent.name, SOURCE.read_text(), fill)
+
+
+def ends(container: Namespace, within: float) -> bool:
+    """Waits without polling, since hundreds of trials wait at once."""
+    with open(os.pidfd_open(container.process.pid)) as pidfd:
+        waiter = select.poll()
+        waiter.register(pidfd, select.POLLIN)
+        return bool(waiter.poll(max(within, 0) * 1000))
+
+
+def start(box: Sandbox, entry: Entry, init: Path, place: Place, age: float) -> Namespace:
+    """Returns once the app has run for `age` seconds, and every script has set its traps and is waiting."""
+    with STARTING:
+        box.isolate_network()
+        shutil.copy(APP, box.dir)
+        for name, text in entry.files.items():
+            box.write(name, text)
+        if not entry.drains:
+            box.env["DRAINIT_DRAIN"] = "0"
+        began = time.monotonic()
+        container = place(box, [init, "--", *entry.command])
+        container.wait_for(r"^app \d+ ready")
+    # However slow the start was, the app is to have run for most of its scripts' lives.
+    time.sleep(max(age, 0.3 + 2 * (time.monotonic() - began)))
+    wait_until(lambda: all(state(pid) not in ("R", "D") for pid in descendants(container.process.pid)), "quiet")
+    return container
+
+
+def stop(box: Sandbox, entry: Entry, container: Namespace) -> Outcome:
+    container.send("TERM")
+    began = time.monotonic()
+    if not ends(container, entry.needs):
+        box.write("release", "")
+    ended = ends(container, TIMEOUT + sum(layer.delay for layer in entry.layers))
+    published = [path.read_text() for path in box.dir.glob("*.published")]
+    return Outcome(box.log(), container.exit_code() if ended else None, time.monotonic() - began, published)
+
+
+def run(entry: Entry, init: Path, place: Place, age: float = 0) -> Outcome:
+    box = Sandbox()
+    with box.cleanup:
+        return stop(box, entry, start(box, entry, init, place, age))

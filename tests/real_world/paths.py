@@ -15,6 +15,7 @@ DRAINIT = Path(os.environ.get("TEST_DRAINIT") or ROOT / f"dist/drainit-{platform
 PEERS = {name: Path("/usr/bin", name) for name in ("tini", "dumb-init", "catatonit")}
 
 BERRY = CACHE / "berry/node_modules/.bin"
+OLDER = CACHE / "older/node_modules/.bin"
 DOTNET = CACHE / "conda/lib/dotnet"
 
 # The caller's PATH is left out, so that only the pinned programs are found.

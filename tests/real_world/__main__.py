@@ -8,12 +8,12 @@ import sys
 from . import install, runner
 from .containers import builds, operation, stops
 from .generated import command as generated
-from .launchers import matrix, table
+from .launchers import copying, matrix, table
 from .paths import DRAINIT, SUITE
 
 SUITES = [importlib.import_module(f"real_world.{path.parent.name}.suite") for path in sorted(SUITE.glob("*/suite.py"))]
 # The long ones come first, so that no long one is left running alone at the end.
-PARTS = [install, builds, *SUITES, matrix, stops, operation]
+PARTS = [install, builds, *SUITES, copying, matrix, stops, operation]
 
 
 def parse_arguments():

@@ -65,10 +65,13 @@ function serve() {
   server.listen(Number(value("--port", 8080)), "127.0.0.1", () => note("ready"));
 }
 
-if (name === "job") {
+function work() {
   note("request");
-  whenReleased(finish);
-} else if (name === "helper") {
+  whenReleased(stopHelperAndFinish);
+}
+
+const begin = name === "job" ? work : serve;
+if (name === "helper") {
   setInterval(() => {}, 60_000);
   if (flag("--owned")) process.stdin.on("end", finish).resume();
   if (process.send) process.send("ready");
@@ -76,7 +79,7 @@ if (name === "job") {
 } else if (flag("--helper")) {
   const options = flag("--abrupt") ? [] : ["--owned"];
   helper = spawn(process.execPath, [__filename, "--name", "helper", ...options], { stdio: ["pipe", 1, 2, "ipc"] });
-  helper.on("message", serve);
+  helper.on("message", begin);
 } else {
-  serve();
+  begin();
 }

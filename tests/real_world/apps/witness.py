@@ -6,7 +6,9 @@ import signal
 from events import note
 
 END_OF_APP, END_OF_CHILD = 50, 51
-watched = signal.valid_signals() - {signal.SIGCHLD, signal.SIGCONT}
+watched = signal.valid_signals() - {signal.SIGCHLD}
+if "WATCH_CONT" not in os.environ:
+    watched.remove(signal.SIGCONT)
 signal.pthread_sigmask(signal.SIG_BLOCK, watched)
 
 

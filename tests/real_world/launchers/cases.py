@@ -1,6 +1,8 @@
 """The launcher matrix. To add a way of starting an app, add a row."""
 
-from ..paths import BERRY, SEARCH_PATH
+import json
+
+from ..paths import BERRY, OLDER, SEARCH_PATH
 from .case import Case
 
 APP = "node server.js"
@@ -18,15 +20,28 @@ BY_CTRL_C = {"stop": "Ctrl-C", "signals": ("INT",)}
 NPM_BY_CTRL_C = BY_CTRL_C | {"reported": 130, "codes": (0,)}
 AFTER_HUP = {"hup": True, "signals": ("HUP", "TERM")}
 WITH_BERRY = {"scripts": START, "env": {"PATH": f"{BERRY}:{SEARCH_PATH}"}, "setup": "yarn install"}
+WITH_OLDER = {"env": {"PATH": f"{OLDER}:{SEARCH_PATH}"}}
 WITH_SIDECAR = {"ready": ("^app ready", "^sidecar ready"), "also": ("^sidecar cleaned up",)}
 WITH_HELPER = {"ready": ("^app ready", "^helper ready")}
+WORKER = {"ready": (), "client": "", "cleaned": "^job cleaned up"}
 # The job ends by itself, later than an init's patience with a trap script.
-UNDISTURBED_JOB = {"ready": (), "client": "", "signals": (), "hold": 7, "cleaned": "^job cleaned up"}
+UNDISTURBED_JOB = WORKER | {"signals": (), "hold": 7}
+# Only a server's script may report success with lines left to run.
+CUT_SHORT = {"codes": (0,), "reported": 143}
 
 
 def script(name, text, shell="dash", **details):
     interpreter = {"dash": "/bin/dash", "bash": "/bin/bash", "busybox": "/bin/busybox sh"}[shell]
     return Case(name, "./entry.sh", entry=f"#!{interpreter}\n{text}\n", **details)
+
+
+def workspace(**commands):
+    """A shell command that makes a pnpm workspace, with a package to start for each command."""
+    steps = ["echo 'packages: [packages/*]' >pnpm-workspace.yaml"]
+    for name, command in commands.items():
+        manifest = json.dumps({"name": name, "scripts": {"start": command.replace("server.js", "../../server.js")}})
+        steps.append(f"mkdir -p packages/{name}; echo '{manifest}' >packages/{name}/package.json")
+    return "; ".join(steps)
 
 
 DIRECT = [
@@ -39,6 +54,7 @@ DIRECT = [
 
 NODE_LAUNCHERS = [
     Case("npm start", "npm start", scripts=START),
+    Case("npm 11", "npm start", scripts=START, **WITH_OLDER),
     Case("npm start with process.once", "npm start", scripts={"start": f"{APP} --once"}),
     Case("npm start with a helper", "npm start", scripts={"start": f"{APP} --helper"}, never="^helper signal"),
     Case("npm start with a next command", "npm start", scripts={"start": f"{APP}; {NEXT}"}),
@@ -53,8 +69,12 @@ NODE_LAUNCHERS = [
     Case("yarn 1", "yarn start", scripts=START),
     Case("yarn Berry", "yarn start", **WITH_BERRY),
     Case("pnpm", "pnpm start", scripts=START),
+    Case("pnpm 10", "pnpm start", scripts=START, **WITH_OLDER),
+    Case("pnpm workspace", "pnpm --recursive --parallel start", setup=workspace(app=APP, sidecar=SIDECAR),
+         then=LAST_LINE, **WITH_SIDECAR),
     Case("bun run SCRIPT", "bun run start", scripts=START),
     Case("bun run FILE with a helper", "bun run server.js --helper", never="^helper signal"),
+    Case("bun run NAME, a worker and helper", "bun run server --name job --helper", never="^helper signal", **WORKER),
     Case("tsx", "tsx server.js"),
     Case("tsx with a busy event loop", "tsx server.js --busy", told_late=True),
     Case("tsx watch", "tsx watch server.js"),
@@ -75,8 +95,13 @@ OTHER_LAUNCHERS = [
          setup=r"printf '[tool.poetry]\npackage-mode = false\n' >pyproject.toml"),
     # su kills its child 2 s after a signal.
     Case("su", "su nobody -s /bin/sh -c '/usr/bin/python3 server.py'", hold=2.5),
+    Case("su --pty", "su --pty nobody -s /bin/sh -c '/usr/bin/python3 server.py'", hold=2.5),
+    Case("screen", f"screen -DmS app {APP}", env={"SCREENDIR": "sockets"}, setup="mkdir -m 700 sockets"),
     Case("runuser", "runuser -u nobody -- /usr/bin/python3 server.py", hold=2.5),
     Case("timeout", f"timeout 600 {APP}"),
+    Case("timeout -k, with a command that ignores TERM", "timeout -k 2 600 ./entry.sh",
+         entry="#!/bin/sh\ntrap '' TERM\necho job request\nexec sleep 600\n",
+         **UNDISTURBED_JOB | {"hold": 0, "cleaned": "", "codes": (0,), "reported": 137}),
     script("JVM behind a script", "java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC Held.java", "bash"),
 ]
 
@@ -113,6 +138,12 @@ SHELLS = [
     script("bash: output through tee", f"exec > >(tee output)\n{APP}", "bash", then=LAST_LINE),
     script("bash: output through tee, then exec", f"exec > >(tee output)\nexec {APP}", "bash", then=LAST_LINE),
     script("bash: two servers and wait -n", f"{APP} &\n{SIDECAR} &\nwait -n\n{NEXT}", "bash", **WITH_SIDECAR),
+    script("bash: set -m", f"set -m\n{APP}\n{NEXT}", "bash"),
+    script("bash: set -m and fg", f"set -m\n{APP} &\nfg %1\n{NEXT}", "bash"),
+    script("bash: set -m and a trap that forwards", f"set -m\n{GOOD_TRAP}", "bash"),
+    script("bash: set -m and a trap, around a script",
+           f"set -m\ntrap 'echo trap ran' TERM\nsh -c '{APP}; {NEXT}'\nexit $?", "bash",
+           then=("^app cleaned up", "^trap ran")),
     *shell_cases("busybox", "busybox sh"),
 ]
 
@@ -144,6 +175,25 @@ UNLISTED_WRAPPERS = [
     Case("node spawn that forwards and exits", "node wrapper.js forwards-and-exits"),
     Case("make", "make --silent", setup=rf"printf 'serve:\n\t{APP}\n' >Makefile"),
     Case("flock", f"flock lock {APP}"),
+]
+
+# These listen on nothing and catch TERM, so their children are paused while drainit sees whether they pass it on.
+CELERY = "celery --app tasks worker --concurrency 2 --without-mingle --without-gossip"
+WITH_CELERY = WORKER | {
+    "setup": "mkdir queue; celery --app tasks call tasks.held", "codes": (0,),
+    "told": r"worker: (\w+) shutdown", "signals": ("Warm",), "never": "WorkerLostError|exited with",
+}
+WITH_POOL = WORKER | {"ready": ("^job ready",)}
+WORKERS = [
+    Case("Celery", CELERY, **WITH_CELERY),
+    script("Celery behind a script", f"{CELERY}\n{NEXT}", **WITH_CELERY | CUT_SHORT),
+    script("Celery behind a trap that forwards", GOOD_TRAP.replace(APP, CELERY), "bash", **WITH_CELERY),
+    Case("multiprocessing pool", "python3 pool.py", **WITH_POOL),
+    Case("multiprocessing pool in shell form", "sh -c 'python3 pool.py'", **WITH_POOL),
+    Case("worker under npm start", "npm start", scripts={"start": JOB}, **WORKER),
+    script("first step of a batch", f"{JOB}\n{NEXT}", **WORKER | CUT_SHORT),
+    script("proxy, then worker", f"{SIDECAR} &\n{JOB}\n{NEXT}", then=("^job cleaned up", "^sidecar signal TERM"),
+           **WORKER | CUT_SHORT | {"ready": ("^sidecar ready",)}),
 ]
 
 OTHER_SIGNALS = [

@@ -1,5 +1,6 @@
 """The launcher matrix as tests."""
 
+from dataclasses import replace
 from functools import partial
 
 from ..namespace import Namespace
@@ -16,8 +17,20 @@ GROUPS = {
     "Wrappers on no list": cases.UNLISTED_WRAPPERS,
     "Servers with workers": servers.MASTERS,
     "Servers with their own stop signal": servers.OWN_SIGNAL,
+    "Servers with a connection that never ends": servers.IDLE_CONNECTION,
+    "Workers and pools": cases.WORKERS,
     "Other signals": cases.OTHER_SIGNALS,
 }
+ALSO_DRAINED = {
+    "node", "npm start", "pnpm", "dash: shell form", "bash: trap that forwards and waits",
+    "bash: trap behind a foreground server", "gunicorn behind a script", "nginx", "Celery behind a script",
+}
+GROUPS["With the default drain"] = servers.DROP_REQUESTS + [
+    replace(case, name=f"{case.name}, drained", drains=True, codes=case.codes[-1:])
+    for group in GROUPS.values()
+    for case in group
+    if case.name in ALSO_DRAINED
+]
 CASES = [case for group in GROUPS.values() for case in group]
 
 
@@ -29,11 +42,14 @@ def start_under(init, box, command, terminal):
     return Namespace(box, [init, "--", *command], terminal)
 
 
+def run(init, case, code, box):
+    if not case.drains:
+        box.env["DRAINIT_DRAIN"] = "0"
+    trial.run(partial(start_under, init), case, code, box)
+
+
 def tests_under(part, init):
-    start = partial(start_under, init)
-    return [
-        Test(name_of(part, case, code), partial(trial.run, start, case, code)) for case in CASES for code in case.codes
-    ]
+    return [Test(name_of(part, case, code), partial(run, init, case, code)) for case in CASES for code in case.codes]
 
 
 TESTS = tests_under("launchers", DRAINIT)

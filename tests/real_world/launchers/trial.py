@@ -76,8 +76,11 @@ def judge(box, container, case, client, code):
 
 def put_to_work(box, container, case):
     """Returns the client, once its request is in flight."""
+    began = time.monotonic()
     for line in case.ready:
         container.wait_for(line)
+    if case.matures:
+        time.sleep(2 * (time.monotonic() - began))
     client = case.client and box.start(["sh", "-c", f"exec env {case.client}"], stdout=subprocess.PIPE, text=True)
     if case.in_flight:
         container.wait_for(case.in_flight)

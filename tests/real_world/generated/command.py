@@ -3,11 +3,12 @@
 import argparse
 from pathlib import Path
 
+from ..gvisor import runsc
 from ..paths import DRAINIT
-from . import comparison, trial
-from .entry import generate
+from . import comparison, places, trial
+from .entry import SEED, generate
 
-SEED = 1
+PLACES = {"ordinary": places.ordinary, "gvisor": runsc.Container, **places.HIDING}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,13 +17,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--entry", type=int, nargs="+", metavar="N", help="compare these, and print scripts and logs")
     group.add_argument("--seed", type=int, default=SEED, help="(%(default)s)")
     group.add_argument("--init", type=Path, default=DRAINIT, metavar="PATH", help="the init to compare with tini")
+    group.add_argument("--place", choices=PLACES, default="ordinary", help="where both inits run (%(default)s)")
     group.add_argument("--young", action="store_true", help="do not let a worker behind a trap run for a minute first")
 
 
 def main(arguments: argparse.Namespace) -> int:
     trial.build_app()
+    runsc.install()
+    setting = comparison.Setting(arguments.init.resolve(), PLACES[arguments.place], arguments.young)
     entries = [generate(arguments.seed, number) for number in arguments.entry or range(arguments.generated)]
-    results = comparison.compare(entries, comparison.Setting(arguments.init.resolve(), young=arguments.young))
+    results = comparison.compare(entries, setting)
     unsaved = comparison.unsaved(results)
     for result in results:
         mark = "WORSE" if result.worse else "not saved" if result in unsaved else ""

@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..namespace import Namespace
 from ..paths import DRAINIT, PEERS
-from . import trial
+from . import places, trial
 from .entry import Entry
 from .verdict import Outcome, beyond, faults, saved
 
@@ -15,14 +14,15 @@ from .verdict import Outcome, beyond, faults, saved
 OLD_AGE = 61
 # Some scripts race with the end of their container, so one clean run does not show that tini is free of a fault.
 TINI_RUNS = 3
+# A trial spends nearly all of its time asleep.
+AT_ONCE = 150
 
 
 @dataclass(frozen=True)
 class Setting:
     init: Path = DRAINIT
-    place: trial.Place = Namespace
+    place: places.Place = places.ordinary
     young: bool = False  # Stop every worker at once.
-    at_once: int = 150
 
     def age(self, entry: Entry) -> float:
         return OLD_AGE if entry.kind == "worker" and entry.traps and not self.young else 0
@@ -59,7 +59,7 @@ def compare_one(entry: Entry, setting: Setting) -> Result:
 
 def compare(entries: list[Entry], setting: Setting) -> list[Result]:
     longest_first = sorted(entries, key=setting.age, reverse=True)
-    with ThreadPoolExecutor(setting.at_once) as pool:
+    with ThreadPoolExecutor(AT_ONCE) as pool:
         results = pool.map(lambda entry: compare_one(entry, setting), longest_first)
         return sorted(results, key=lambda result: result.entry.number)
 

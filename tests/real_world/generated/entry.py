@@ -7,6 +7,7 @@ from random import Random
 from . import scripts, wrappers
 from .layer import Layer
 
+SEED = 1
 SERVICES = ("server", "worker")
 # Seconds from TERM to a service's exit, and from the stop to a job's own end. The longest outlast an init's patience.
 CLEAN_UPS = (0.3, 0.3, 0.3, 6)

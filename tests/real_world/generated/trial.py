@@ -5,19 +5,16 @@ import select
 import shutil
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from .. import provide
-from ..checks import wait_until
+from ..checks import Failure, wait_until
 from ..namespace import Namespace, descendants, state
 from ..paths import CACHE
 from ..sandbox import Sandbox
 from .entry import Entry
+from .places import Place
 from .verdict import Outcome
-
-# Puts a command in a container, as its PID 1.
-Place = Callable[[Sandbox, list], Namespace]
 
 SOURCE = Path(__file__).with_name("app.c")
 APP = CACHE / "generated/app"
@@ -53,7 +50,7 @@ def start(box: Sandbox, entry: Entry, init: Path, place: Place, age: float) -> N
         if not entry.drains:
             box.env["DRAINIT_DRAIN"] = "0"
         began = time.monotonic()
-        container = place(box, [init, "--", *entry.command])
+        container = place(box, init, entry.command)
         container.wait_for(r"^app \d+ ready")
     # However slow the start was, the app is to have run for most of its scripts' lives.
     time.sleep(max(age, 0.3 + 2 * (time.monotonic() - began)))
@@ -74,4 +71,7 @@ def stop(box: Sandbox, entry: Entry, container: Namespace) -> Outcome:
 def run(entry: Entry, init: Path, place: Place, age: float = 0) -> Outcome:
     box = Sandbox()
     with box.cleanup:
-        return stop(box, entry, start(box, entry, init, place, age))
+        try:
+            return stop(box, entry, start(box, entry, init, place, age))
+        except Failure as failure:
+            raise Failure(f"{entry.title()}, under {init}: {failure}\n{entry.listing()}{box.log()}") from None

@@ -20,7 +20,7 @@ def around(random: Random, inner: list[str], label: str) -> Layer:
         Layer("flock", ["/usr/bin/flock", f"{label}.lock", *inner]),
         Layer("timeout", ["/usr/bin/timeout", "600", *inner], signals_group=True),
         Layer("setsid", ["/usr/bin/setsid", "--wait", *inner]),
-        Layer("tini", ["/usr/bin/tini", "-s", "--", *inner]),
+        Layer("tini", ["/usr/bin/tini", "--", *inner]),
         python("python", PYTHON_START + PYTHON_END),
         python("python that forwards", PYTHON_START + PYTHON_FORWARD + PYTHON_END),
     ])

@@ -1,0 +1,45 @@
+"""gVisor, under Cloud Run and GKE Sandbox, shows no signal masks in /proc. drainit is no worse than tini there."""
+
+import json
+from functools import partial
+
+from ..generated import checks, trial
+from ..generated.comparison import Setting
+from ..generated.entry import Entry
+from ..generated.layer import Layer
+from ..runner import Test
+from ..sandbox import Sandbox
+from . import runsc
+
+GVISOR = Setting(place=runsc.Container)
+SAMPLE = 40
+SERVER = "./app server 300"
+RAN = "trap ran"
+
+
+def script(shell: str, text: str) -> Layer:
+    return Layer(shell, [shell, "entry.sh"], {"entry.sh": f"{text}\n"}, traps=(RAN,) if RAN in text else ())
+
+
+NPM_START = Layer("npm start", ["npm", "start"], {"package.json": json.dumps({"scripts": {"start": SERVER}})})
+SCRIPTS = {
+    "exec": f"exec {SERVER}",
+    "no-trap": f"{SERVER}\necho done",
+    "trap-that-forwards": f"trap 'kill $app; wait $app; echo {RAN}; exit' TERM\n{SERVER} & app=$!\nwait",
+    "trap-that-exits": f"trap 'echo {RAN}; exit 143' TERM\n{SERVER} &\nwait",
+    "trap-behind-the-server": f"trap 'echo {RAN}' TERM\n{SERVER}",
+    "exit-trap": f"trap 'echo {RAN}' EXIT\n{SERVER}",
+}
+
+
+def check(layers: list[Layer], box: Sandbox) -> None:
+    entries = [Entry(number, "server", 0.3, (layer,), drains=False) for number, layer in enumerate(layers)]
+    checks.expect_never_worse(box, entries, GVISOR)
+
+
+BODIES = {
+    "generated": partial(checks.expect_sample_never_worse, SAMPLE, GVISOR),
+    "npm-start": partial(check, [NPM_START]),
+    "scripts": partial(check, [script(shell, text) for shell in ("dash", "bash") for text in SCRIPTS.values()]),
+}
+TESTS = [Test(f"gvisor/{name}", body, needs=(runsc.install, trial.build_app)) for name, body in BODIES.items()]

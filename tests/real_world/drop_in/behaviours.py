@@ -51,6 +51,7 @@ COMMON = [
     B("quiet by default", ALL, "--", see.logs(*ORPHAN), False),
     B("nginx gets TERM as it is", ALL, "--", see.stop_nginx, "TERM"),
     B("child alone by default", TINI + CATA, "--", TERM, APP_ONLY),
+    B("no CONT for an app that is running", TINI + CATA, "WATCH_CONT=1 --", TERM, APP_ONLY),
     B("other signals", TINI + CATA, "--", see.receivers("HUP", "USR1"), "app got HUP, app got USR1"),
     B("repeated TERM", TINI + CATA, "--", see.receivers("TERM", "TERM"), f"{APP_ONLY}, {APP_ONLY}"),
     B("shell takes the signal", TINI + CATA, "--", see.stop_behind_a_shell, 143),
@@ -76,10 +77,11 @@ OF_TINI = [
     B("command not executable", TINI, "--", see.exit_code("./held.sql"), 126),
 ]
 
-SINGLE_CHILD = ["-c", "--single-child", "DUMB_INIT_SETSID=0"]
+SINGLE_CHILD = ["-c", "--single-child", "--single", "DUMB_INIT_SETSID=0"]
 OF_DUMB_INIT = [
     B("leaves the working directory", DUMB, "--", see.init_directory, "/"),
     B("group by default", DUMB, "--", TERM, WHOLE_GROUP),
+    B("no CONT for a group that is running", DUMB, "WATCH_CONT=1 --", TERM, WHOLE_GROUP),
     B("other signals to the group", DUMB, "--", see.receivers("HUP"), "app got HUP, child got HUP"),
     *each_way("child alone", DUMB, SINGLE_CHILD, TERM, APP_ONLY),
     *each_way("group", DUMB, ["DUMB_INIT_SETSID=1"], TERM, WHOLE_GROUP),
@@ -87,9 +89,11 @@ OF_DUMB_INIT = [
     *each_way("descendants left alone", DUMB, ["-c"], see.survivor, "left alone"),
     B("group ended at exit", DUMB, "--", see.survivor, "ended"),
     *each_way("rewrite", DUMB, ["-c -r 15:3", "-c --rewrite 15:3", "-c --rewrite=15:3"], TERM, "app got QUIT"),
+    *each_way("rewrite", DUMB, ["-c --rew 15:3"], TERM, "app got QUIT"),
+    *each_way("CHLD rewritten", DUMB, ["-r 17:0"], see.exit_code(*shell("exit 7")), 7),
     *each_way("rewrite to the group", DUMB, ["-r 15:3"], TERM, "app got QUIT, child got QUIT"),
     *each_way("dropped", DUMB, ["-r 15:0"], TERM, "nothing"),
-    *each_way("logs", DUMB, ["-v", "--verbose", "DUMB_INIT_DEBUG=1"], see.logs(*ORPHAN), True),
+    *each_way("logs", DUMB, ["-v", "--verbose", "--verb", "DUMB_INIT_DEBUG=1"], see.logs(*ORPHAN), True),
     *each_way("quiet", DUMB, ["DUMB_INIT_DEBUG=0"], see.logs(*ORPHAN), False),
     *(B(f"job control on {name}", DUMB, "--", see.job_control(name), "both stop and resume")
       for name in ("TSTP", "TTIN", "TTOU")),

@@ -9,7 +9,7 @@ from .launchers import matrix, trial
 from .launchers.case import Case
 from .launchers.cases import START
 from .paths import ROOT
-from .runner import tests_in
+from .runner import Test
 
 
 def install(box, *source):
@@ -23,12 +23,12 @@ def check_works(box, drainit):
     trial.run(partial(matrix.start_under, drainit), Case("npm start", "npm start", scripts=START), 7, box)
 
 
-def test_from_git(box):
+def from_git(box):
     """This installs the last commit, not the working tree."""
     check_works(box, install(box, "--git", ROOT.as_uri(), "drainit"))
 
 
-def test_from_the_packaged_crate(box):
+def from_the_packaged_crate(box):
     build = box.dir / "build"
     cargo(box, "package", "--quiet", "--allow-dirty", "--no-verify", "--target-dir", build, cwd=ROOT)
     [crate] = build.glob("package/drainit-*.crate")
@@ -38,4 +38,7 @@ def test_from_the_packaged_crate(box):
     check_works(box, drainit)
 
 
-TESTS = tests_in("install", globals(), needs_registry=True)
+TESTS = [
+    Test("install/from-the-packaged-crate", from_the_packaged_crate, needs_registry=True),
+    Test("install/from-git", from_git, needs_registry=True, slow=True),
+]

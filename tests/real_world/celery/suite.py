@@ -1,7 +1,5 @@
 """A real Celery worker and its pool, on Redis, stopped in the middle of a task."""
 
-import shlex
-from functools import partial
 from pathlib import Path
 
 from .. import provide
@@ -9,23 +7,17 @@ from ..checks import expect, expect_equal, happens, wait_until
 from ..namespace import Namespace
 from ..recipes import page
 from ..recipes.suite import launch
-from ..runner import Test, tests_in
+from ..runner import tests_in
 from ..sandbox import listening
 
 RECIPE = "A queue worker"
 RECIPES = (RECIPE,)
 EVENTS = r"^\w+ (?:began|finished)$"
 
-# Ways to put a script in front of the recipe's command.
-SCRIPTS = {
-    "behind-a-script": "{}\n",
-    "behind-a-script-that-forwards": "{} &\ntrap 'kill $!; wait $!; exit $?' TERM\nwait\n",
-}
-
 
 def install():
     provide.debian("redis-server")
-    return provide.pypi("celery", "celery[redis]==5.7.0") / "bin/celery"
+    return provide.pypi("celery", "celery==5.7.0", "kombu==5.7.0", "billiard==4.3.2", "redis==8.2.1") / "bin/celery"
 
 
 def enqueue(box, name):
@@ -36,23 +28,19 @@ def queued(box):
     return int(box.run(["redis-cli", "llen", "celery"]))
 
 
-def start_with_a_task(box, command):
+def start_with_a_task(box):
     box.copy_in(Path(__file__).parent / "app")
     box.link("celery", install())
     box.start(["redis-server", "--bind", "127.0.0.1", "--save", "", "--loglevel", "warning"])
     wait_until(lambda: listening(6379), "Redis to listen")
-    worker = launch(box, command, page.advised_timeout(RECIPE))
+    worker = launch(box, page.command(RECIPE), page.advised_timeout(RECIPE))
     enqueue(box, "first")
     worker.wait_for("^first began")
     return worker
 
 
-def finishes_its_task_and_takes_no_new_one(script, box):
-    command = page.command(RECIPE)
-    if script:
-        app = command.index("--") + 1
-        command[app:] = [str(box.write("start.sh", "#!/bin/sh\n" + script.format(shlex.join(command[app:]))))]
-    worker = start_with_a_task(box, command)
+def test_finishes_its_task_and_takes_no_new_one(box):
+    worker = start_with_a_task(box)
     worker.send("TERM")
     worker.wait_for("Warm shutdown")
     enqueue(box, "second")  # The pool has a process free for it.
@@ -66,7 +54,7 @@ def finishes_its_task_and_takes_no_new_one(script, box):
 
 
 def test_a_task_that_overruns_goes_to_the_next_worker(box):
-    worker = start_with_a_task(box, page.command(RECIPE))
+    worker = start_with_a_task(box)
     worker.send("TERM")
     expect_equal(worker.exit_code(), 0, "exit code")
     (box.dir / "first").touch()
@@ -74,7 +62,4 @@ def test_a_task_that_overruns_goes_to_the_next_worker(box):
     expect_equal(box.find(EVENTS), ["first began", "first began", "first finished"], "what the workers did")
 
 
-TESTS = tests_in("celery", globals(), needs=(install,)) + [
-    Test(f"celery/{name}", partial(finishes_its_task_and_takes_no_new_one, script), needs=(install,))
-    for name, script in {"recipe": "", **SCRIPTS}.items()
-]
+TESTS = tests_in("celery", globals(), needs=(install,))

@@ -13,6 +13,7 @@ from ..sandbox import Sandbox
 
 START = ["./start.sh", "server.properties"]
 CONTROLLER = 100
+LOOPBACK = "127.0.0.1"
 ENVIRONMENT = maven.CHEAP_JVM | {"CLUSTER_ID": "ZHJhaW5pdC1rYWZrYS0wMQ"}
 
 

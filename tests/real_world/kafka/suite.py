@@ -11,10 +11,10 @@ from ..recipes.suite import launch
 from ..runner import tests_in
 from ..upload import status
 from . import hosts, nodes
+from .nodes import LOOPBACK
 
 RECIPES = RECIPE, IN_PLACE = "Kafka", "Kafka, restarted in place"
 BROKERS = (1, 2, 3)
-LOOPBACK = "127.0.0.1"
 
 STOPPING = r"Beginning controlled shutdown"
 HANDED_OVER = r"id=(\d+)\] The controller has asked us to exit controlled shutdown"

@@ -12,6 +12,7 @@ from typing import Any
 from .. import maven
 from ..checks import PATIENCE, expect, expect_equal, happens, wait_until
 from ..kafka import nodes
+from ..kafka.nodes import LOOPBACK
 from ..namespace import Namespace
 from ..paths import PEERS
 from ..recipes import page
@@ -22,7 +23,6 @@ from ..upload import Upload, status
 
 RECIPE = "Spring Boot"
 OLD, NEW, ACTUATOR = 8080, 8090, 8081
-LOOPBACK = "127.0.0.1"
 LISTS = r"^listed: (.*)"
 FAILED_CALLS = r"^call to \d+: (?!200$).*"
 
@@ -97,7 +97,8 @@ def under_drainit(boot: str, registry: Registry, box: Sandbox) -> None:
     served_while_listed = served(box, OLD)
     wait_until(lambda: actuator("bindings")[0]["state"] == "stopped", "the consumer to stop")
     consumed_while_running = consumed(box, OLD)
-    expect_equal(unhealthy(), registry.unhealthy_once_left, "what /actuator/health has as down during the drain")
+    down = registry.unhealthy_once_left
+    wait_until(lambda: unhealthy() == down, f"/actuator/health to have only {down} as down")
     expect_equal(status(ACTUATOR, "/actuator/health/liveness"), 200, "liveness during the drain")
     wait_for_the_caller_to_move(box)
     expect(served(box, OLD) > served_while_listed + 10, "the old instance got no calls once it had left the registry")
@@ -130,9 +131,9 @@ def under_tini(boot: str, registry: Registry, box: Sandbox) -> None:
 
 def tests(part: str, registry: Registry, quick: str = "") -> list[Test]:
     """All are slow but the one named `quick`."""
-    return [
-        Test(name, partial(deploy, boot, registry), needs=needs, slow=name != quick)
-        for boot in ("boot-3", "boot-4")
-        for needs in [(nodes.install, registry.install, partial(build, boot, registry))]
-        for name, deploy in ((f"{part}/{boot}/recipe", under_drainit), (f"{part}/{boot}/tini", under_tini))
-    ]
+    found = []
+    for boot in ("boot-3", "boot-4"):
+        needs = (nodes.install, registry.install, partial(build, boot, registry))
+        for name, deploy in ((f"{part}/{boot}/recipe", under_drainit), (f"{part}/{boot}/tini", under_tini)):
+            found.append(Test(name, partial(deploy, boot, registry), needs=needs, slow=name != quick))
+    return found

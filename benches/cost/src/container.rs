@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
@@ -74,6 +75,18 @@ impl Container {
         })
     }
 
+    /// Waits until more than `count` processes are there and all are asleep. On one core, workers
+    /// that have been forked may not have had their first turn.
+    pub fn wait_for_sleepers(&self, count: usize) -> Result<()> {
+        let is_asleep = |process: &PathBuf| {
+            fs::read_to_string(process.join("stat")).is_ok_and(|stat| stat.contains(") S "))
+        };
+        wait_until("the workers to sleep", || {
+            let processes = self.process_folders()?;
+            Ok(processes.len() > count && processes.iter().all(is_asleep))
+        })
+    }
+
     /// Signals the init from outside, as a runtime does, and says when.
     pub fn signal(&self, signal: Signal) -> Result<Duration> {
         let sent = now();
@@ -108,13 +121,25 @@ impl Container {
     pub fn finish(mut self) -> Result<Exit> {
         // Held open so that tearing down the mounts is not timed as part of the init's exit.
         let _mounts = File::open(format!("/proc/{}/ns/mnt", self.pid()))?;
-        let exited = self.pidfd()?;
+        let exited = pidfd(self.pid())?;
         self.init.stdin = None;
         wait_readable(&exited, "the init to exit")?;
         let exit = Exit { init: now(), cpu: self.cpu()?, app: self.next_report()? };
         let status = self.init.wait()?;
         ensure!(status.success(), "the init's {status}: {}", self.log());
         Ok(exit)
+    }
+
+    /// The init's first child.
+    pub fn child(&self) -> Result<Pid> {
+        let children = fs::read_to_string(format!("/proc/{0}/task/{0}/children", self.pid()))?;
+        let first = children.split_whitespace().next().context("the init has no child")?;
+        Ok(Pid::from_raw(first.parse()?))
+    }
+
+    /// The words that run a command inside, as `docker exec` does.
+    pub fn enter(&self) -> [String; 4] {
+        ["nsenter".into(), format!("--target={}", self.pid()), "--pid".into(), "--mount".into()]
     }
 
     /// The init's own CPU time, without its children's.
@@ -134,10 +159,13 @@ impl Container {
 
     /// How many processes the namespace holds, zombies included.
     pub fn processes(&self) -> Result<usize> {
-        let entries = fs::read_dir(format!("/proc/{}/root/proc", self.pid()))?;
-        let names = entries.flatten().map(|entry| entry.file_name());
-        let pids = names.filter_map(|name| name.to_str()?.parse::<u32>().ok());
-        Ok(pids.count())
+        Ok(self.process_folders()?.len())
+    }
+
+    fn process_folders(&self) -> Result<Vec<PathBuf>> {
+        let entries = fs::read_dir(format!("/proc/{}/root/proc", self.pid()))?.flatten();
+        let pids = entries.filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok());
+        Ok(pids.map(|entry| entry.path()).collect())
     }
 
     fn field(&self, file: &str, name: &str) -> Result<String> {
@@ -149,13 +177,6 @@ impl Container {
 
     fn pid(&self) -> Pid {
         Pid::from_raw(self.init.id().cast_signed())
-    }
-
-    fn pidfd(&self) -> Result<OwnedFd> {
-        // SAFETY: the call takes no pointer.
-        let fd = nix::Error::result(unsafe { libc::syscall(libc::SYS_pidfd_open, self.pid(), 0) })?;
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        Ok(unsafe { OwnedFd::from_raw_fd(fd as RawFd) })
     }
 
     /// The last line on the container's stderr.
@@ -185,7 +206,15 @@ fn become_container() -> io::Result<()> {
     report()
 }
 
-fn wait_readable(source: &impl AsFd, what: &str) -> Result<()> {
+/// A descriptor that becomes readable when the process has died.
+pub fn pidfd(pid: Pid) -> Result<OwnedFd> {
+    // SAFETY: the call takes no pointer.
+    let fd = nix::Error::result(unsafe { libc::syscall(libc::SYS_pidfd_open, pid, 0) })?;
+    // SAFETY: the descriptor is new, and nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(fd as RawFd) })
+}
+
+pub fn wait_readable(source: &impl AsFd, what: &str) -> Result<()> {
     let mut sources = [PollFd::new(source.as_fd(), PollFlags::POLLIN)];
     let ready = poll(&mut sources, PollTimeout::try_from(PATIENCE)?)?;
     ensure!(ready > 0, "waited {PATIENCE:?} for {what}");

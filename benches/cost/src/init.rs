@@ -1,6 +1,7 @@
 //! The inits that are compared, and the command lines that start them.
 
 use std::process::Command;
+use std::time::Duration;
 use std::{env, fmt};
 
 use crate::network::HEALTH_ADDRESS;
@@ -8,50 +9,31 @@ use crate::stage::Stage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Init {
-    Dist,
-    Stock,
-    Tini,
+    Drainit,
     TiniStatic,
-    Dumb,
     Catatonit,
+    Tino,
 }
 
 impl Init {
-    pub const ALL: [Self; 6] =
-        [Self::Dist, Self::Stock, Self::Tini, Self::TiniStatic, Self::Dumb, Self::Catatonit];
-    pub const BUILDS: [Self; 2] = [Self::Dist, Self::Stock];
-
-    pub fn is_drainit(self) -> bool {
-        Self::BUILDS.contains(&self)
-    }
+    pub const ALL: [Self; 4] = [Self::Drainit, Self::TiniStatic, Self::Catatonit, Self::Tino];
 
     pub fn program(self) -> &'static str {
         match self {
-            Self::Dist | Self::Stock => "drainit",
-            Self::Tini => "tini",
+            Self::Drainit => "drainit",
             Self::TiniStatic => "tini-static",
-            Self::Dumb => "dumb-init",
             Self::Catatonit => "catatonit",
+            Self::Tino => "tino",
         }
     }
 
     /// `INIT [OPTIONS] -- APP...`
     pub fn command(self, stage: &Stage, setup: Setup, app: &[&str]) -> Command {
-        let mut program = stage.init(self);
-        if self.is_drainit() && matches!(setup, Setup::AsTini | Setup::AsTiniGroup) {
-            program.set_file_name("tini");
+        let mut command = bare_command(stage, &[&stage.init(self).to_string_lossy()]);
+        if self == Self::Drainit {
+            command.args(setup.flags().split_whitespace());
+            command.envs(setup.variables().iter().copied());
         }
-        let mut command = bare_command(stage, &[&program.to_string_lossy()]);
-        match setup {
-            // dumb-init has no -g: the group is its default.
-            Setup::AsTiniGroup if self != Self::Dumb => command.arg("-g"),
-            Setup::SingleChild if self.is_drainit() || self == Self::Dumb => command.arg("-c"),
-            _ if self.is_drainit() => {
-                command.args(setup.flags().split_whitespace());
-                command.envs(setup.variables().iter().copied())
-            }
-            _ => &mut command,
-        };
         command.arg("--").args(app);
         command
     }
@@ -59,11 +41,7 @@ impl Init {
 
 impl fmt::Display for Init {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Dist => "drainit dist",
-            Self::Stock => "drainit stock",
-            peer => peer.program(),
-        })
+        f.write_str(self.program())
     }
 }
 
@@ -76,18 +54,15 @@ pub fn bare_command(stage: &Stage, words: &[&str]) -> Command {
     command
 }
 
-/// How drainit is configured. A peer with no such option runs without it.
+/// How drainit is configured. The peers always run with no options.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Setup {
     Plain,
-    SingleChild,
-    Grace,
+    Grace(Duration),
     /// A web server's usual options.
     Flags,
     /// The same settings as `Flags`.
     Variables,
-    AsTini,
-    AsTiniGroup,
     Health,
     HealthAndStopFile,
     /// Every option that can be combined with the others.
@@ -97,7 +72,7 @@ pub enum Setup {
 impl Setup {
     fn flags(self) -> String {
         match self {
-            Self::Grace => "--grace 25s".into(),
+            Self::Grace(time) => format!("--grace {}ms", time.as_millis()),
             Self::Flags => "--grace 25s --drain 5s --drain-quiet 500ms".into(),
             Self::Health => format!("--health {HEALTH_ADDRESS}"),
             Self::HealthAndStopFile => Self::Health.flags() + " --stop-file run/stop",
@@ -106,11 +81,11 @@ impl Setup {
                  --wait-all --parent-death TERM -s -w --user 65534:65534 --workdir . --expand-env \
                  --port 8080 --pre-stop http://127.0.0.1:8080/0 --post-stop true \
                  --stop-with signal:TERM --hook-timeout 2s --hook-retries 1 --escalate 10s:QUIT \
-                 --restart on-failure:3 -v --log-format json",
+                 --restart on-failure:3 --app app -v --log-format json",
                 Self::Flags.flags(),
                 Self::HealthAndStopFile.flags(),
             ),
-            _ => String::new(),
+            Self::Plain | Self::Variables => String::new(),
         }
     }
 

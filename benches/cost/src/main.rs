@@ -1,8 +1,9 @@
-//! `cost peers|floor|scale DIST STOCK [SECTION...]`: run it through `scripts/bench`.
+//! `cost peers|latency|scale DRAINIT [SECTION...]`: run it through `scripts/bench`.
 
 mod container;
-mod floor;
+mod goal;
 mod init;
+mod latency;
 mod markdown;
 mod network;
 mod peers;
@@ -14,8 +15,10 @@ mod start_delay;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
+use nix::sched::{CpuSet, sched_getcpu, sched_setaffinity};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::stat::{Mode, umask};
+use nix::unistd::Pid;
 
 use stage::Stage;
 
@@ -42,22 +45,30 @@ fn main() -> ExitCode {
 
 fn run_benchmark() -> Result<()> {
     let args: Vec<_> = std::env::args().skip(1).collect();
-    let [benchmark, dist, stock, chosen @ ..] = args.as_slice() else {
-        bail!("usage: cost peers|floor|scale DIST STOCK [SECTION...]");
+    let [benchmark, drainit, chosen @ ..] = args.as_slice() else {
+        bail!("usage: cost peers|latency|scale DRAINIT [SECTION...]");
     };
 
     network::renew()?;
     umask(Mode::S_IWGRP | Mode::S_IWOTH);
     let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
-    let stage = Stage::new(dist.as_ref(), stock.as_ref())?;
+    let stage = Stage::new(drainit.as_ref())?;
 
     match benchmark.as_str() {
-        "peers" => print_table(&stage, peers::SECTIONS, chosen),
-        "floor" => print_table(&stage, floor::SECTIONS, chosen),
+        "peers" => on_one_core().and_then(|()| print_table(&stage, peers::SECTIONS, chosen)),
+        "latency" => on_one_core().and_then(|()| print_table(&stage, latency::SECTIONS, chosen)),
         "scale" => print_table(&stage, scale::SECTIONS, chosen),
         other => bail!("no benchmark is called {other}"),
     }
+}
+
+/// Keeps this process and all that it starts on one core, so that no figure depends on how long
+/// another core takes to wake.
+fn on_one_core() -> Result<()> {
+    let mut cores = CpuSet::new();
+    cores.set(sched_getcpu()?)?;
+    Ok(sched_setaffinity(Pid::this(), &cores)?)
 }
 
 fn print_table<R: TableRow>(stage: &Stage, sections: &[Section<R>], chosen: &[String]) -> Result<()> {

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{env, process};
 
@@ -14,29 +13,24 @@ pub struct Stage(PathBuf);
 
 impl Stage {
     /// The folder is open to all, because `--user` runs the app as nobody.
-    pub fn new(dist: &Path, stock: &Path) -> Result<Self> {
+    pub fn new(drainit: &Path) -> Result<Self> {
         let folder = env::temp_dir().join(format!("drainit-bench-{}", process::id()));
         fs::create_dir(&folder)?;
         let stage = Self(folder);
 
         for init in Init::ALL {
             let source = match init {
-                Init::Dist => dist.into(),
-                Init::Stock => stock.into(),
+                Init::Drainit => drainit.into(),
                 peer => find_on_path(peer.program())?,
             };
             let copy = stage.init(init);
             fs::create_dir(copy.parent().expect("each init has a folder"))?;
             install(&source, &copy)?;
-            if init.is_drainit() {
-                symlink("drainit", copy.with_file_name("tini"))?;
-            }
         }
-        for app in ["app", "stamp", "least", "least_reset"] {
+        for app in ["app", "stamp"] {
             install(&env::current_exe()?.with_file_name(app), &stage.path(app))?;
         }
         fs::create_dir(stage.path("run"))?;
-        fs::write(stage.path("package.json"), r#"{"scripts":{"start":"./app"}}"#)?;
         Ok(stage)
     }
 
@@ -71,7 +65,7 @@ fn install(source: &Path, copy: &Path) -> Result<()> {
     Ok(file.sync_all()?)
 }
 
-pub fn find_on_path(program: &str) -> Result<PathBuf> {
+fn find_on_path(program: &str) -> Result<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default())
         .map(|folder| folder.join(program))
         .find(|path| path.is_file())

@@ -1,4 +1,5 @@
-//! The app under the init: `app [--serve] [--workers N] [IGNORED...]`, or `app --worker`.
+//! The app under the init: `app [--descriptors N] [--serve] [--workers N] [IGNORED...]`, or `app --worker`.
+//! Workers inherit what the options before theirs have opened.
 //!
 //! It reports the time when it is ready, on each TERM or USR1, and when it exits. A number on
 //! stdin makes it leave that many orphans and then report; the end of stdin makes it exit.
@@ -18,14 +19,20 @@ use nix::unistd::{ForkResult, Pid, fork, pause};
 
 fn main() -> Result<()> {
     let mut listener = None;
+    let mut descriptors = Vec::new();
     let mut workers = Vec::new();
     let mut args = std::env::args().skip(1);
     while let Some(arg) = args.next() {
         match arg.as_str() {
             "--worker" => idle(),
             "--serve" => listener = Some(TcpListener::bind(APP_ADDRESS)?),
+            "--descriptors" => {
+                for _ in 0..count(args.next())? {
+                    descriptors.push(io::stdin().as_fd().try_clone_to_owned()?);
+                }
+            }
             "--workers" => {
-                for _ in 0..args.next().context("--workers takes a count")?.parse()? {
+                for _ in 0..count(args.next())? {
                     workers.push(spawn(|| idle())?);
                 }
             }
@@ -42,6 +49,10 @@ fn main() -> Result<()> {
         waitpid(worker, None)?;
     }
     Ok(report()?)
+}
+
+fn count(word: Option<String>) -> Result<u32> {
+    Ok(word.context("a count is missing")?.parse()?)
 }
 
 fn run(listener: Option<&TcpListener>) -> Result<()> {

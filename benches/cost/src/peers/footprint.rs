@@ -7,9 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use nix::sys::signal::Signal;
 
-use super::row::{Row, Target};
 use crate::container::Container;
+use crate::goal::{Goal, Row};
 use crate::init::{Init, Setup};
+use crate::markdown::thousands;
 use crate::network::{self, HEALTH_ADDRESS};
 use crate::sample::interleave;
 use crate::stage::Stage;
@@ -20,30 +21,30 @@ const IDLE_TIME: Duration = Duration::from_secs(5);
 
 pub fn size(stage: &Stage) -> Vec<Row> {
     let [bytes] = interleave(&Init::ALL, 1, |init| Ok([stage.init(init).metadata()?.len() as f64]));
-    vec![Row::new("Size, bytes", Target::TimesLess(2.0), bytes)]
+    vec![Row::new("Size, bytes", Goal::OfTini(0.5), bytes)]
 }
 
 pub fn memory(stage: &Stage) -> Vec<Row> {
-    let idle = |label, setup, target| {
+    let idle = |label, setup, goal| {
         let [kb] = interleave(&Init::ALL, 15, |init| Ok([start_server(stage, init, setup)?.private_kb()?]));
-        Row::new(format!("Private memory{label}, kB"), target, kb)
+        Row::new(format!("Private memory{label}, kB"), goal, kb)
     };
-    let (no_more, cap) = (Target::Within(1.0), Target::Under(256.0));
-    let mut rows = vec![
-        idle("", Setup::Plain, no_more),
-        idle(", `--grace 25s`", Setup::Grace, no_more),
-        idle(", every option", Setup::Everything, cap),
-    ];
+    let cap = Goal::Under(100.0);
+    let mut rows =
+        vec![idle("", Setup::Plain, Goal::OfTini(1.0)), idle(", every option", Setup::Everything, cap)];
 
     let [loaded, growth] = interleave(&Init::ALL, 1, |init| {
         let mut container = start_server(stage, init, Setup::Everything)?;
         let first = memory_after(&mut container, init, 1)?;
         Ok([first, memory_after(&mut container, init, 4)? - first])
     });
-    let label = format!("The same after {LOAD} each of signals, orphans and `/ready` requests, kB");
+    let label = format!(
+        "The same after {} each of signals, orphans and `/ready` requests, kB",
+        thousands(LOAD as usize)
+    );
     rows.push(Row::new(label, cap, loaded));
     let label = "Growth over four times as many again, kB";
-    rows.push(Row::new(label, Target::Zero, growth));
+    rows.push(Row::new(label, Goal::Zero, growth));
     rows
 }
 
@@ -51,7 +52,7 @@ fn memory_after(container: &mut Container, init: Init, loads: u32) -> Result<f64
     container.reap_orphans(loads * LOAD)?;
     for _ in 0..loads * LOAD {
         container.forward(Signal::SIGUSR1)?;
-        if init.is_drainit() {
+        if init == Init::Drainit {
             network::get(&mut network::connect(HEALTH_ADDRESS)?, "/ready")?;
         }
     }
@@ -72,7 +73,7 @@ pub fn idle(stage: &Stage) -> Vec<Row> {
             let (before, container) = waiting.remove(&init).expect("one trial each")?;
             Ok([f64::from(container.context_switches()? - before)])
         });
-        Row::new(format!("Idle wake-ups in {IDLE_TIME:?}{label}"), Target::Zero, wake_ups)
+        Row::new(format!("Idle wake-ups in {IDLE_TIME:?}{label}"), Goal::Zero, wake_ups)
     };
     setups.map(row).into()
 }

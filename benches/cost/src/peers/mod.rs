@@ -1,12 +1,12 @@
 //! drainit beside the inits that people ship today.
 
 mod footprint;
-mod row;
 mod timing;
 
 use crate::Section;
+use crate::goal::Row;
 
-pub const SECTIONS: &[Section<row::Row>] = &[
+pub const SECTIONS: &[Section<Row>] = &[
     ("size", footprint::size),
     ("start", timing::start),
     ("memory", footprint::memory),

@@ -22,7 +22,7 @@ pub fn drain(stage: &Stage) -> Vec<Row> {
     ];
     let rows = |(name, busy)| {
         let work = Work { name, usual: 1000, unit: "connections" };
-        work.measure(measures, &Init::BUILDS, 3, |init, size| trial(stage, init, size, busy))
+        work.measure(measures, &[Init::Drainit], 3, |init, size| trial(stage, init, size, busy))
     };
     cases.into_iter().flat_map(rows).collect()
 }

@@ -21,13 +21,11 @@ pub fn ready(stage: &Stage) -> Vec<Row> {
     let work = |name, usual, unit| Work { name, usual, unit };
     let by_clients = work("`/ready` under wrk", 10, "clients");
     let by_sockets = work("`/ready`, 10 clients, app with open connections", 1000, "connections");
-    let mut rows =
-        by_clients.measure(measures, &Init::BUILDS, 3, |init, clients| load_ready(stage, init, clients, 0));
-    rows.extend(
-        by_sockets.measure(measures, &Init::BUILDS, 1, |init, connections| {
-            load_ready(stage, init, 10, connections)
-        }),
-    );
+    let mut rows = by_clients
+        .measure(measures, &[Init::Drainit], 3, |init, clients| load_ready(stage, init, clients, 0));
+    rows.extend(by_sockets.measure(measures, &[Init::Drainit], 1, |init, connections| {
+        load_ready(stage, init, 10, connections)
+    }));
     rows
 }
 
@@ -56,7 +54,7 @@ fn load_ready(stage: &Stage, init: Init, clients: usize, connections: usize) -> 
 
 #[derive(Clone, Copy, Debug)]
 enum Client {
-    Drainit(Init),
+    Drainit,
     Curl,
     Wget,
 }
@@ -64,7 +62,7 @@ enum Client {
 impl fmt::Display for Client {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Drainit(build) => build.fmt(f),
+            Self::Drainit => Init::Drainit.fmt(f),
             Self::Curl => f.write_str("curl"),
             Self::Wget => f.write_str("busybox wget"),
         }
@@ -72,12 +70,14 @@ impl fmt::Display for Client {
 }
 
 pub fn probe(stage: &Stage) -> Vec<Row> {
-    let clients = [Client::Drainit(Init::Dist), Client::Drainit(Init::Stock), Client::Curl, Client::Wget];
+    let clients = [Client::Drainit, Client::Curl, Client::Wget];
     let work = Work { name: "`--probe`", usual: 1000, unit: "bytes of body" };
     work.measure(["Start to exit, µs"], &clients, 50, |client, size| {
         let _server = Container::start(bare_command(stage, SERVER))?;
         let mut command = match client {
-            Client::Drainit(build) => bare_command(stage, &[&stage.init(build).to_string_lossy(), "--probe"]),
+            Client::Drainit => {
+                bare_command(stage, &[&stage.init(Init::Drainit).to_string_lossy(), "--probe"])
+            }
             Client::Curl => bare_command(stage, &["curl", "-fsS"]),
             Client::Wget => bare_command(stage, &["busybox", "wget", "-qO-"]),
         };

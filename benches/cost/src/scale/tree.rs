@@ -20,13 +20,13 @@ pub fn tree(stage: &Stage) -> Vec<Row> {
     let stop_with = |app: &'static [&str]| move |init, size| stop(stage, init, app, size);
 
     // tini-static walks no tree, so it shows how much of the stop is the app's own.
-    let inits = [Init::Dist, Init::Stock, Init::TiniStatic];
+    let inits = [Init::Drainit, Init::TiniStatic];
     let workers = stop_with(&["./app", "--workers"]);
     let mut rows = work("Stop, workers under one app").measure(MEASURES, &inits, ROUNDS, workers);
 
-    // One build only: starting 10,000 programs takes seconds a trial.
+    // Under the peers, this app is never told.
     let shell = stop_with(&["sh", "-c", SCRIPT, "sh"]);
-    rows.extend(work("Stop, children of a shell").measure(MEASURES, &[Init::Dist], ROUNDS, shell));
+    rows.extend(work("Stop, children of a shell").measure(MEASURES, &[Init::Drainit], ROUNDS, shell));
     rows
 }
 

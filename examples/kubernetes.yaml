@@ -1,5 +1,5 @@
 # A Deployment that loses no request in a rolling update, with no preStop sleep.
-# The image is the one that Dockerfile.example builds.
+# The image is the one that Dockerfile.example builds: its ENTRYPOINT is drainit, with --health :9000.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -14,18 +14,14 @@ spec:
     metadata:
       labels: {app: example}
     spec:
-      # At least what `drainit --explain` prints for the command below.
-      terminationGracePeriodSeconds: 30
       containers:
         - name: app
           image: example:1
-          command: [drainit, --grace, 25s, --drain, 5s, --drain-quiet, 1s, --health, "0.0.0.0:9000", --]
-          args: [npm, start]
           ports:
             - {name: http, containerPort: 8080}
-          # Probes go to drainit's port: one aimed at the app would count as traffic.
           readinessProbe:
             httpGet: {path: /ready, port: 9000}
+            periodSeconds: 2
           livenessProbe:
             httpGet: {path: /live, port: 9000}
           securityContext:
@@ -33,6 +29,7 @@ spec:
             runAsUser: 1000
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
 ---
 apiVersion: v1
 kind: Service

@@ -1,4 +1,4 @@
-// Echoes each request's body, and finishes the requests in flight before it exits.
+// Echoes each request's body, and stops without losing a request.
 package main
 
 import (
@@ -8,14 +8,22 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
+	"time"
 )
+
+var stopping atomic.Bool
 
 func echo(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
+	}
+	// Only this header moves a kept-alive client to another replica.
+	if stopping.Load() {
+		w.Header().Set("Connection", "close")
 	}
 	w.Write(body)
 }
@@ -32,7 +40,10 @@ func main() {
 	}()
 
 	<-stop
-	// No timeout here: drainit's --grace is the one deadline.
+	stopping.Store(true)
+	// Shutdown cuts idle connections, even as a client is reusing one. Let the busy ones leave first.
+	time.Sleep(time.Second)
+	// No timeout here: the platform's is the one deadline.
 	if err := server.Shutdown(context.Background()); err != nil {
 		log.Fatal(err)
 	}

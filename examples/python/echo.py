@@ -1,4 +1,9 @@
-"""Echoes each request's body. The server, not the app, handles the stop signal."""
+"""Echoes each request's body: `wsgi` for gunicorn, and `asgi` for uvicorn."""
+
+import asyncio
+import signal
+
+stopping = asyncio.Event()
 
 
 def wsgi(environ, start_response):
@@ -7,13 +12,27 @@ def wsgi(environ, start_response):
     return [body]
 
 
+def delay_shutdown():
+    """uvicorn's shutdown cuts idle connections, even as a client is reusing one. Let the busy ones leave first."""
+    loop, shut_down = asyncio.get_running_loop(), signal.getsignal(signal.SIGTERM)
+
+    def on_term(number, frame):
+        stopping.set()
+        loop.call_soon_threadsafe(loop.call_later, 1, shut_down, number, None)
+
+    signal.signal(signal.SIGTERM, on_term)
+
+
 async def asgi(scope, receive, send):
-    if scope["type"] != "http":
+    if scope["type"] == "lifespan":
+        delay_shutdown()
         return
     body, more = b"", True
     while more:
         message = await receive()
         body += message.get("body", b"")
         more = message.get("more_body", False)
-    await send({"type": "http.response.start", "status": 200})
+    # Only this header moves a kept-alive client to another replica.
+    headers = [(b"connection", b"close")] if stopping.is_set() else []
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
     await send({"type": "http.response.body", "body": body})

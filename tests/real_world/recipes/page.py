@@ -14,7 +14,11 @@ def sections():
 
 
 def command(title):
-    text = sections()[title].replace("\\\n", "")
+    return command_in(sections()[title])
+
+
+def command_in(dockerfile):
+    text = dockerfile.replace("\\\n", "")
     entrypoint, arguments = (re.search(rf"^{name} (.+)", text, re.MULTILINE)[1] for name in ("ENTRYPOINT", "CMD"))
     return json.loads(entrypoint) + json.loads(arguments)
 

@@ -1,23 +1,21 @@
-"""Runs each recipe as PID 1, and stops it with a request in flight."""
+"""Runs each recipe as PID 1, and stops it with a request in flight. kubernetes/ rolls them on a cluster."""
 
+import http.client
 import re
 import subprocess
-import time
 from functools import partial
 from importlib import import_module
 
-import yaml
-
-from ..checks import BUILD_TIMEOUT, PATIENCE, expect, expect_equal, happens, wait_until
+from ..checks import PATIENCE, expect, expect_equal, happens, wait_until
 from ..launchers import trial
 from ..launchers.servers import POSTGRESQL
 from ..namespace import Namespace
-from ..paths import DRAINIT, EXAMPLES, SUITE
+from ..paths import DRAINIT, SUITE
 from ..runner import Test, slug, tests_in
 from ..sandbox import listening
-from ..upload import Upload, status
+from ..upload import BODY, Upload
 from . import page
-from .runtimes import NODE, RUNTIMES
+from .runtimes import RUNTIMES
 
 RECIPES = (*RUNTIMES, "PostgreSQL")
 
@@ -31,58 +29,46 @@ def launch(box, command, timeout):
     return Namespace(box, command)
 
 
-def serve(box, runtime, command, timeout):
-    for folder in runtime.folders:
-        box.copy_in(folder)
+def serve(box, title):
+    runtime = RUNTIMES[title]
+    runtime.prepare(box, box.dir)
+    box.dir.chmod(0o777)
     box.env |= runtime.env
-    if runtime.build:
-        box.run(["sh", "-c", runtime.build], timeout=BUILD_TIMEOUT)
     if runtime.backend:
         Namespace(box, runtime.backend)
         wait_until(lambda: listening(8081), "the backend to listen")
-    container = launch(box, command, timeout)
+    box.link("drainit", DRAINIT)
+    container = Namespace(box, page.command(title))
     wait_until(lambda: listening(8080) or container.ended(), "the app to listen")
-    Upload(box).finish()  # The first request is slow enough, on some runtimes, to pass for quiet.
     return container
 
 
-def stop(box, runtime, container, drains, while_stopping=lambda: None, signal="TERM"):
+def is_sent_away(connection):
+    """Makes a request, and tells whether the reply says `Connection: close`."""
+    try:
+        connection.request("POST", "/", BODY)
+        response = connection.getresponse()
+    except ConnectionError:
+        expect(False, "a kept-alive connection was closed with no warning")
+    expect_equal((response.status, response.read()), (200, BODY), "the reply")
+    return response.will_close
+
+
+def check_recipe(title, signal, box):
+    runtime, container = RUNTIMES[title], serve(box, title)
+    pooled = http.client.HTTPConnection("127.0.0.1", 8080, timeout=PATIENCE)
+    box.cleanup.callback(pooled.close)
+    expect_equal(not is_sent_away(pooled), runtime.keeps_alive, "keep-alive before the stop")
     request = Upload(box)
+
     container.send(signal)
-    late_traffic_ends = time.monotonic() + 1.5
-    while drains and time.monotonic() < late_traffic_ends:
-        Upload(box).finish()
-        time.sleep(0.05)
-    wait_until(lambda: box.find(runtime.told) if runtime.told else not listening(8080), "the app to be told", 120)
+    if runtime.keeps_alive:
+        wait_until(lambda: is_sent_away(pooled), "a reply with Connection: close")
+    wait_until(lambda: box.find(runtime.closed) if runtime.closed else not listening(8080), "the app to close")
     expect(not happens(container.ended, 0.5), "PID 1 exited with the request in flight")
-    while_stopping()
     request.finish()
-    expect_equal(container.exit_code(), 0, "exit code")
+    expect_equal(container.exit_code(), runtime.code, "exit code")
     expect_equal(box.find("^drainit.*"), [], "drainit's complaints")
-
-
-def check_recipe(title, box, signal="TERM"):
-    command, runtime = page.command(title), RUNTIMES[title]
-    container = serve(box, runtime, command, page.advised_timeout(title))
-    stop(box, runtime, container, drains="--drain" in command, signal=signal)
-
-
-def test_nginx_with_stopsignal_quit(box):
-    check_recipe("nginx", box, "QUIT")
-
-
-def test_kubernetes_manifest(box):
-    deployment, _ = yaml.safe_load_all((EXAMPLES / "kubernetes.yaml").read_text())
-    pod = deployment["spec"]["template"]["spec"]
-    [spec] = pod["containers"]
-
-    def probes():
-        targets = (spec[probe]["httpGet"] for probe in ("readinessProbe", "livenessProbe"))
-        return [status(target["port"], target["path"]) for target in targets]
-
-    container = serve(box, NODE, spec["command"] + spec["args"], pod["terminationGracePeriodSeconds"])
-    expect_equal(probes(), [200, 200], "probes while serving")
-    stop(box, NODE, container, True, lambda: expect_equal(probes(), [503, 200], "probes during the stop"))
 
 
 def test_postgresql(box):
@@ -108,5 +94,10 @@ def test_every_recipe_is_run(_):
     expect_equal(sorted(set(page.sections()) - run), [], "recipes that no suite runs")
 
 
-TESTS = [Test(f"recipes/{slug(title.lower())}", partial(check_recipe, title)) for title in RUNTIMES]
+def recipe_test(title, signal="TERM", suffix=""):
+    name = f"recipes/{slug(title.lower())}{suffix}"
+    return Test(name, partial(check_recipe, title, signal), needs=RUNTIMES[title].needs)
+
+
+TESTS = [*map(recipe_test, RUNTIMES), recipe_test("nginx", "QUIT", "-with-stopsignal-quit")]
 TESTS += tests_in("recipes", globals())

@@ -12,10 +12,12 @@ from ..checks import BUILD_TIMEOUT, expect_equal
 from ..paths import CACHE, DRAINIT, ROOT
 from . import podman
 
-PATH = "ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin"
+SEARCH_PATH = "/usr/local/bin:/usr/sbin:/usr/bin"
+PATH = f"ENV PATH={SEARCH_PATH}"
 USR_MERGE = {name: f"usr/{name}" for name in ("bin", "sbin", "lib", "lib64")}
 ACCOUNTS = {
-    "/etc/passwd": "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\n",
+    "/etc/passwd": "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n"
+    "node:x:1000:1000::/home/node:/bin/sh\n",
     "/etc/group": "root:x:0:\nnogroup:x:65534:\nnode:x:1000:\n",
 }
 
@@ -37,9 +39,9 @@ def placed(files, prefix=None):
     return {str(destination(Path(file))): Path(file).resolve() for file in files}
 
 
-def import_image(box, tag, files, texts=None, links=None):
-    importer = box.start(podman.command("import", "--quiet", "--change", PATH, "-", tag), stdin=subprocess.PIPE)
-    with importer.stdin, tarfile.open(fileobj=importer.stdin, mode="w|") as tar:
+def write_root(stream, files, texts=None, links=None):
+    """Writes a root file system, as a tar archive."""
+    with stream, tarfile.open(fileobj=stream, mode="w|") as tar:
         temporary = tarfile.TarInfo("tmp")
         temporary.type, temporary.mode = tarfile.DIRTYPE, 0o1777
         tar.addfile(temporary)
@@ -53,17 +55,26 @@ def import_image(box, tag, files, texts=None, links=None):
             entry = tarfile.TarInfo(name)
             entry.type, entry.linkname = tarfile.SYMTYPE, target
             tar.addfile(entry)
+
+
+def write_node_root(stream):
+    """Like node:slim: Node, npm, dash as sh and a user called node. It has nginx too."""
+    conda = CACHE / "conda"
+    programs = [conda / "bin/node", "/bin/sh", "/bin/bash", "/bin/env", "/bin/sleep", "/bin/stty", "/sbin/nginx"]
+    files = placed(with_libraries(*programs), conda) | {"/usr/local/lib/npm": CACHE / "npm/node_modules/npm"}
+    write_root(stream, files, links={"usr/local/bin/npm": "../lib/npm/bin/npm-cli.js"})
+
+
+def import_image(box, tag, write):
+    importer = box.start(podman.command("import", "--quiet", "--change", PATH, "-", tag), stdin=subprocess.PIPE)
+    write(importer.stdin)
     expect_equal(importer.wait(BUILD_TIMEOUT), 0, "podman import")
     return tag
 
 
 @podman.once
 def node(box):
-    """Like node:slim: Node, npm, dash as sh and a user called node. It has nginx too."""
-    conda = CACHE / "conda"
-    programs = [conda / "bin/node", "/bin/sh", "/bin/bash", "/bin/env", "/bin/sleep", "/bin/stty", "/sbin/nginx"]
-    files = placed(with_libraries(*programs), conda) | {"/usr/local/lib/npm": CACHE / "npm/node_modules/npm"}
-    return import_image(box, "localhost/node", files, links={"usr/local/bin/npm": "../lib/npm/bin/npm-cli.js"})
+    return import_image(box, "localhost/node", write_node_root)
 
 
 @podman.once
@@ -83,4 +94,5 @@ def rust(box):
     files = placed([*with_libraries(*programs), *filter(os.path.isfile, linker_files)], sysroot)
     files |= {f"/usr/local/lib/rustlib/{host}": sysroot / "lib/rustlib" / host, "/crates": box.dir / "crates"}
     offline = '[source.crates-io]\nreplace-with = "image"\n[source.image]\ndirectory = "/crates"\n'
-    return import_image(box, "localhost/rust", files, {"/root/.cargo/config.toml": offline})
+    texts = {"/root/.cargo/config.toml": offline}
+    return import_image(box, "localhost/rust", lambda stream: write_root(stream, files, texts))

@@ -106,7 +106,7 @@ class Container(Namespace):
         podman(self.box, "rm", "--force", "--ignore", self.name)
 
     def inspect(self, field):
-        return podman(self.box, "inspect", "--format", "{{%s}}" % field, self.name).strip()
+        return podman(self.box, "inspect", "--format", "{{" + field + "}}", self.name).strip()
 
     @property
     def pid(self):

@@ -35,14 +35,18 @@ ROWS = [
 ]
 
 
+def sharing(box):
+    """The options of `run` that give a container the sandbox, as its working directory."""
+    shared = [f"--env={name}={box.env[name]}" for name in ("SANDBOX", "HOME", "CODE", "npm_config_update_notifier")]
+    return [*shared, "--volume", f"{box.dir}:{box.dir}", "--workdir", box.dir]
+
+
 def start(options, dockerfile_line, box, argv, terminal=False):
-    """Runs `argv` in the Node image, with the sandbox as its working directory."""
+    """Runs `argv` in the Node image."""
     image = images.node_with_drainit(box)
     if dockerfile_line:
         image = podman.build_from_text(box, f"FROM {image}\n{dockerfile_line}\n")
-    shared = [f"--env={name}={box.env[name]}" for name in ("SANDBOX", "HOME", "CODE", "npm_config_update_notifier")]
-    sandbox = ["--volume", f"{box.dir}:{box.dir}", "--workdir", box.dir]
-    return podman.Container(box, image, [*shared, *sandbox, *options], argv, terminal)
+    return podman.Container(box, image, [*sharing(box), *options], argv, terminal)
 
 
 TESTS = [

@@ -1,50 +1,45 @@
-"""The table of results, and the verdict on each target."""
+"""The table of results, and what follows from it."""
 
-from scenario import APPS, STRATEGIES, Results
+from statistics import median
+
+from scenario import DRAINIT, SLEEP, Outcome
 
 
-def table(results: Results) -> str:
+def table(outcomes: list[Outcome]) -> str:
     lines = [
-        "| Init | App | Failed | Requests | Median stop, s | Longest stop, s | SIGKILLs |",
-        "|---|---|--:|--:|--:|--:|--:|",
+        "| Connections | App | Init | Updates | Failed | Requests | Median stop, s | Longest stop, s | SIGKILLs |",
+        "|---|---|---|--:|--:|--:|--:|--:|--:|",
     ]
-    for (strategy, app), outcome in results.items():
+    for outcome in outcomes:
+        row = outcome.row
         lines.append(
-            f"| {STRATEGIES[strategy].label} | `{' '.join(APPS[app])}` | {outcome.failed:,} "
-            f"| {outcome.requests:,} | {outcome.median_stop:.2f} "
-            f"| {max(outcome.stop_times):.2f} | {outcome.killed} |"
+            f"| {row.client} | {row.app.label} | {row.init.label} | {len(outcome.updates)} | {outcome.failed:,} "
+            f"| {outcome.requests:,} | {outcome.median_stop:.1f} | {max(outcome.stop_times):.1f} | {outcome.killed} |"
         )
     return "\n".join(lines)
 
 
-def targets(results: Results) -> str:
-    return (
-        f"- No failed request with drainit: {_no_failures(results)}.\n"
-        f"- A quiet drain stops in half the time of the preStop sleep: {_half_the_time(results)}."
+def findings(outcomes: list[Outcome]) -> str:
+    return f"- {_stop_ratios(outcomes)}\n- {_routing(outcomes)}"
+
+
+def _stop_ratios(outcomes: list[Outcome]) -> str:
+    asleep = {(each.row.app, each.row.client): each.median_stop for each in outcomes if each.row.init is SLEEP}
+    ratios = (
+        f"{each.median_stop / asleep[each.row.app, each.row.client]:.2f} ({each.row.app.label})"
+        for each in outcomes
+        if each.row.init is DRAINIT and each.row.headline
     )
+    return f"drainit's median stop, as a share of the preStop sleep's: {', '.join(ratios)}."
 
 
-def _no_failures(results: Results) -> str:
-    ours = [outcome for (name, _), outcome in results.items() if "drainit" in STRATEGIES[name].init]
-    if not ours:
-        return "not run"
-    failed = sum(outcome.failed for outcome in ours)
-    requests = sum(outcome.requests for outcome in ours)
-    stops = sum(len(outcome.stop_times) for outcome in ours)
-    return f"{_verdict(failed == 0)} ({failed:,} of {requests:,}, in {stops} replacements)"
-
-
-def _half_the_time(results: Results) -> str:
-    ratios = {
-        app: results["quiet", app].median_stop / results["sleep", app].median_stop
-        for app in APPS
-        if ("quiet", app) in results and ("sleep", app) in results
-    }
-    if not ratios:
-        return "not run"
-    figures = ", ".join(f"{ratio:.2f}x with {app}" for app, ratio in ratios.items())
-    return f"{_verdict(max(ratios.values()) <= 0.5)} ({figures})"
-
-
-def _verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
+def _routing(outcomes: list[Outcome]) -> str:
+    """Tells a machine that was too busy from an init that was too early."""
+    routed = [stop.routed for each in outcomes for update in each.updates for stop in update.stops]
+    headline = [update for each in outcomes if each.row.headline for update in each.updates]
+    overloaded = [update for update in headline if update.overloaded]
+    return (
+        f"kube-proxy routed to a deleted pod for a median of {median(routed):.1f} s, and {max(routed):.1f} s at most. "
+        f"It or the app fell over 1.5 s behind in {len(overloaded)} of the {len(headline)} updates that should lose "
+        f"nothing, and those had {sum(sum(update.failures.values()) for update in overloaded)} of the failures."
+    )

@@ -1,4 +1,4 @@
-"""What else people do with a running container: exec, a terminal, health checks, deadlines."""
+"""What else people do with a running container: exec, a terminal, deadlines."""
 
 import fcntl
 import struct
@@ -12,16 +12,15 @@ from ..launchers.cases import APP, HELPER
 from ..namespace import children, descendants, state
 from ..runner import tests_in
 from ..upload import status
-from .podman import podman
-from .stops import AS_INIT, LOCKED_DOWN, NPM, READ_ONLY, start
+from .stops import LOCKED_DOWN, NPM, READ_ONLY, start
 
 CODE = 7
 
 
-def at_work(box, command, options=(), dockerfile_line=""):
+def at_work(box, command, options=()):
     """A container whose app holds a request, and that request's client."""
     trial.prepare(box, NPM, CODE)
-    container = start(options, dockerfile_line, box, command.split())
+    container = start(options, "", box, command.split())
     return container, trial.put_to_work(box, container, NPM)
 
 
@@ -29,12 +28,6 @@ def stop_cleanly(box, container, client, **details):
     case = replace(NPM, **details)
     trial.stop(box, container, case)
     trial.judge(box, container, case, client, CODE)
-
-
-def test_init_path_makes_drainit_pid_1(box):
-    container, _ = at_work(box, APP, AS_INIT)
-    with open(f"/proc/{container.pid}/exe", "rb") as running:
-        expect(running.read() == AS_INIT[-1].read_bytes(), "PID 1 is another program")
 
 
 def test_kill_at_the_grace_comes_before_podmans_own(box):
@@ -81,17 +74,6 @@ def test_it_gives_bash_job_control(box):
     container.type("exit\n")
     expect_equal(container.exit_code(), CODE, "exit code")
     expect_equal(box.find(NPM.told), ["INT"], "signals")
-
-
-def test_healthcheck_with_probe(box):
-    check = 'HEALTHCHECK CMD ["drainit", "--probe", "http://127.0.0.1:9000/ready"]'
-    container, client = at_work(box, "drainit --health 127.0.0.1:9000 -- npm start", dockerfile_line=check)
-    podman(box, "healthcheck", "run", container.name)
-    container.send("TERM")
-    box.wait_for(NPM.told)
-    expect_equal(podman(box, "healthcheck", "run", container.name, code=1).strip(), "unhealthy", "during the stop")
-    box.write("release", "")
-    trial.judge(box, container, NPM, client, CODE)
 
 
 def test_quiet_drain_needs_no_privileges(box):

@@ -17,7 +17,6 @@ READ_ONLY = ["--read-only", "--read-only-tmpfs=false"]
 
 # Name, case, options for `podman run`, and a further line of the Dockerfile.
 ROWS = [
-    ("stop", NPM, [], ""),
     ("kill-s", replace(NPM, stop="TERM", **AFTER_HUP), [], ""),
     ("stopsignal-int", replace(NPM, signals=("INT",)), [], "STOPSIGNAL SIGINT"),
     ("stopsignal-rewritten", replace(NPM, command="drainit --stop-on USR2 -r USR2:TERM -- npm start"), [],

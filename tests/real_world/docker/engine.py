@@ -22,7 +22,9 @@ class Engine:
     def __init__(self, box):
         self.box, host = box, Host(box)
         box.env["DOCKER_HOST"] = f"unix://{box.dir}/docker.sock"
-        settings = {"hosts": [box.env["DOCKER_HOST"]], "init-path": str(DRAINIT), "deprecated-key-path": "/run/key"}
+        # The engine can read only tini's form of a version, which drainit prints under this name.
+        init = box.link("docker-init", DRAINIT)
+        settings = {"hosts": [box.env["DOCKER_HOST"]], "init-path": str(init), "deprecated-key-path": "/run/key"}
         host.start("dockerd", "--config-file", box.write("daemon.json", json.dumps(settings)))
         host.wait_until(lambda: host.succeeds(["docker", "version"]), "dockerd")
         importer = box.start(["docker", "import", "--change", images.PATH, "-", "node"], stdin=subprocess.PIPE)

@@ -1,5 +1,6 @@
 """drainit under Docker's real engine. Each test starts one of its own."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -19,10 +20,9 @@ ON_HOST_NETWORK = ["--network", "host"]
 
 def test_init_flag_runs_drainit(box):
     engine = Engine(box)
-    version = box.run([DRAINIT, "--version"]).split()[1]
-    components = engine.docker("version", "--format", "{{range .Server.Components}}{{.Name}} {{.Version}}\n{{end}}")
-    expect(version in components, f"`docker version` does not show {version}:\n{components}")
-    expect(engine.docker("info", "--format", "{{.InitCommit.ID}}") != "N/A", "`docker info` cannot read the version")
+    expect("init version: N/A" not in engine.docker("info"), "`docker info` cannot read the init's version")
+    shown = re.findall(r"docker-init:\s+Version:\s+(\S+)", engine.docker("version"))
+    expect_equal(shown, box.run(["docker-init", "--version"]).split()[2:3], "the init's version in `docker version`")
 
     trial.prepare(box, NPM, CODE)
     container = Container(engine, "node", ["--init", *ON_HOST_NETWORK], APP.split())

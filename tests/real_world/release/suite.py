@@ -29,7 +29,7 @@ def workflow_passes_actionlint(box):
 
 def another_folder_gives_the_same_bytes(box):
     checkout = box.dir / "another/checkout"
-    shutil.copytree(ROOT, checkout, symlinks=True, ignore=shutil.ignore_patterns("target", "dist", "mutants.out*"))
+    shutil.copytree(ROOT, checkout, symlinks=True, ignore=shutil.ignore_patterns("target", "mutants.out*"))
     options = {"env": callers_environment(), "timeout": 4 * BUILD_TIMEOUT, "umask": 0o077}
     box.run([checkout / "scripts/release"], **options)
     first, second = (set((each / "SHA256SUMS").read_text().splitlines()) for each in (WHOLE.folder, checkout / "dist"))

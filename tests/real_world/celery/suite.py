@@ -17,7 +17,7 @@ EVENTS = r"^\w+ (?:began|finished)$"
 
 def install():
     provide.debian("redis-server")
-    return provide.pypi("celery", "celery==5.7.0", "kombu==5.7.0", "billiard==4.3.2", "redis==8.2.1") / "bin/celery"
+    return provide.pypi("celery", "celery[redis]==5.7.0", "kombu==5.7.0", "billiard==4.3.2", "redis==8.2.1") / "bin/celery"
 
 
 def enqueue(box, name):

@@ -12,12 +12,13 @@ from ..sandbox import listening
 
 RECIPE = "A queue worker"
 RECIPES = (RECIPE,)
+PACKAGES = ("celery[redis]==5.7.0", "kombu==5.7.0", "billiard==4.3.2", "redis==8.2.1")
 EVENTS = r"^\w+ (?:began|finished)$"
 
 
 def install():
     provide.debian("redis-server")
-    return provide.pypi("celery", "celery[redis]==5.7.0", "kombu==5.7.0", "billiard==4.3.2", "redis==8.2.1") / "bin/celery"
+    return provide.pypi("celery", *PACKAGES) / "bin/celery"
 
 
 def enqueue(box, name):

@@ -32,7 +32,10 @@ def main(arguments: argparse.Namespace) -> int:
         mark = "WORSE" if result.worse else "not saved" if result in unsaved else ""
         if mark:
             print(f"{mark}: {result.headline()}")
+        for text in result.misexplained():
+            mark = "MISEXPLAINED"
+            print(f"{mark}: {result.entry.title()}: {text}")
         if arguments.entry or (mark and arguments.verbose):
             print(result.details())
     print(comparison.summary(results), end="")
-    return 1 if any(result.worse for result in results) else 0
+    return 1 if any(result.worse or result.misexplained() for result in results) else 0

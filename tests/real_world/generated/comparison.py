@@ -1,12 +1,13 @@
 """Stops entrypoints under drainit and under tini, and says where drainit did worse."""
 
-from collections import Counter
+import json
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..paths import DRAINIT, PEERS
-from . import places, trial
+from . import explained, places, trial
 from .entry import Entry
 from .verdict import Outcome, beyond, faults, saved
 
@@ -17,12 +18,19 @@ TINI_RUNS = 3
 # A trial spends nearly all of its time asleep.
 AT_ONCE = 150
 
+Measure = Callable[[Entry, Outcome], int]
+
 
 @dataclass(frozen=True)
 class Setting:
     init: Path = DRAINIT
     place: places.Place = places.ordinary
     young: bool = False  # Stop every worker at once.
+
+    @property
+    def explains(self) -> bool:
+        """From outside, `--explain` would see more than an init that facts are hidden from."""
+        return self.init == DRAINIT and self.place is places.ordinary
 
     def age(self, entry: Entry) -> float:
         return OLD_AGE if entry.kind == "worker" and entry.traps and not self.young else 0
@@ -38,21 +46,26 @@ class Result:
     def headline(self) -> str:
         return f"{self.entry.title()}: {', '.join(sorted(self.worse or faults(self.entry, self.ours))) or 'no fault'}"
 
+    def misexplained(self) -> list[str]:
+        return [text for outcome in (self.ours, self.tinis) for text in explained.wrong(self.entry, outcome)]
+
     def details(self) -> str:
         parts = [f"{self.entry.title()}\n{self.entry.listing()}"]
         for name, outcome in (("drainit", self.ours), ("tini", self.tinis)):
             end = "still running" if outcome.code is None else f"exit {outcome.code}"
             found = ", ".join(sorted(faults(self.entry, outcome))) or "no fault"
             parts.append(f"=== {name}: {end} after {outcome.seconds:.1f} s; {found}\n{outcome.log}")
+            if explained.wrong(self.entry, outcome):
+                parts.append(f"--explain said: {json.dumps(outcome.plan)}\n")
         return "".join(parts)
 
 
 def compare_one(entry: Entry, setting: Setting) -> Result:
-    ours = trial.run(entry, setting.init, setting.place, setting.age(entry))
+    ours = trial.run(entry, setting.init, setting.place, setting.age(entry), setting.explains)
     worse = faults(entry, ours)
     runs: list[Outcome] = []
     while not runs or (worse and len(runs) < TINI_RUNS):
-        runs.append(trial.run(entry, PEERS["tini"], setting.place))
+        runs.append(trial.run(entry, PEERS["tini"], setting.place, explains=setting.explains))
         worse = beyond(entry, worse, runs[-1])
     return Result(entry, ours, runs[0], worse)
 
@@ -73,19 +86,21 @@ def unsaved(results: list[Result]) -> list[Result]:
 
 
 def summary(results: list[Result]) -> str:
-    def row(title: str, among: list[Result], counts) -> str:
+    def row(title: str, among: list[Result], counts: Measure) -> str:
         ours = sum(counts(result.entry, result.ours) for result in among)
         tinis = sum(counts(result.entry, result.tinis) for result in among)
-        return f"| {title}, of {len(among)} | {ours} | {tinis} |\n"
+        return f"| {title}, in {len(among)} entries | {ours} | {tinis} |\n"
 
-    def has(kind: str):
+    def has(kind: str) -> Measure:
         return lambda entry, outcome: any(fault.startswith(kind) for fault in faults(entry, outcome))
 
     seen = (faults(result.entry, outcome) for result in results for outcome in (result.ours, result.tinis))
-    kinds = Counter(fault.partition(" (")[0] for found in seen for fault in found)
+    kinds = {fault.partition(" (")[0] for found in seen for fault in found}
     rows = [row("Servers and workers saved", services(results), saved)]
     for kind in ("server", "worker"):
         rows.append(row(f"{kind.title()}s saved", [result for result in results if result.entry.kind == kind], saved))
     rows += [row(kind.capitalize(), results, has(kind)) for kind in sorted(kinds)]
+    rows.append(row("Statements of `--explain` checked", results, lambda *stop: len(explained.claims(*stop))))
+    rows.append(row("Statements of `--explain` that were wrong", results, lambda *stop: len(explained.wrong(*stop))))
     worse = sum(bool(result.worse) for result in results)
     return f"| | drainit | tini |\n|---|--:|--:|\n{''.join(rows)}\nworse than tini in {worse} of {len(results)}\n"

@@ -47,11 +47,15 @@ class Entry:
         return f"command: {shlex.join(self.command)}\nthe {self.kind} needs {self.needs} s; {drain}\n{files}"
 
 
+def app_command(kind: str, needs: float) -> list[str]:
+    return ["./app", kind, str(round(needs * 1000))] if kind in SERVICES else ["./app", kind]
+
+
 def generate(seed: int, number: int) -> Entry:
     random = Random(f"{seed}/{number}")
     [kind] = random.choices([*SERVICES, "job", "tidy-job"], [3, 3, 2, 1])
     needs = random.choice(CLEAN_UPS if kind in SERVICES else JOB_TIMES)
-    command = ["./app", kind, str(round(needs * 1000))] if kind in SERVICES else ["./app", kind]
+    command = app_command(kind, needs)
     layers: list[Layer] = []
     for depth in range(random.randint(1, 3), 0, -1):
         [family] = random.choices([scripts, wrappers], [7, 3])

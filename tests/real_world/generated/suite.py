@@ -5,7 +5,7 @@ from functools import partial
 from ..checks import expect
 from ..runner import Test
 from ..sandbox import Sandbox
-from . import checks, comparison, places, trial
+from . import checks, comparison, other_inits, places, trial
 from .comparison import Setting
 from .entry import SEED, generate
 
@@ -15,6 +15,8 @@ SHARE_TO_SAVE = 0.97
 
 def against_tini(box: Sandbox) -> None:
     results = checks.expect_never_worse(box, [generate(SEED, number) for number in range(COUNT)], Setting())
+    wrong = "".join(f"{result.misexplained()}\n{result.details()}" for result in results if result.misexplained())
+    expect(not wrong, f"--explain was wrong:\n{wrong}")
     unsaved = comparison.unsaved(results)
     share = 1 - len(unsaved) / len(comparison.services(results))
     expect(share >= SHARE_TO_SAVE, "\n".join([f"only {share:.1%} saved", *(result.headline() for result in unsaved)]))
@@ -24,4 +26,5 @@ BODIES = {"against-tini": against_tini} | {
     name: partial(checks.expect_sample_never_worse, SAMPLE, Setting(place=place))
     for name, place in places.HIDING.items()
 }
+BODIES |= {f"explain-under-{name}": partial(other_inits.check, *how) for name, how in other_inits.PID_1.items()}
 TESTS = [Test(f"generated/{name}", body, needs=(trial.build_app,)) for name, body in BODIES.items()]

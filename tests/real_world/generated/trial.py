@@ -1,16 +1,18 @@
 """Starts one entrypoint under one init, and stops it."""
 
+import json
 import os
 import select
 import shutil
+import subprocess
 import threading
 import time
 from pathlib import Path
 
 from .. import provide
-from ..checks import Failure, wait_until
+from ..checks import PATIENCE, Failure, expect_equal, wait_until
 from ..namespace import Namespace, descendants, state
-from ..paths import CACHE
+from ..paths import CACHE, DRAINIT
 from ..sandbox import Sandbox
 from .entry import Entry
 from .places import Place
@@ -58,20 +60,31 @@ def start(box: Sandbox, entry: Entry, init: Path, place: Place, age: float) -> N
     return container
 
 
-def stop(box: Sandbox, entry: Entry, container: Namespace) -> Outcome:
+def explain(box: Sandbox, container: Namespace) -> dict:
+    """As `docker exec` would run it."""
+    inside = ["nsenter", "--target", container.pid, "--pid", "--mount", "--net"]
+    process = box.start([*inside, DRAINIT, "--explain", "--log-format", "json"], stdout=subprocess.PIPE)
+    plan = json.loads(process.communicate(timeout=PATIENCE)[0])
+    expect_equal(process.returncode, int(plan["loses_work"]), "the exit code of --explain")
+    return plan
+
+
+def stop(box: Sandbox, entry: Entry, container: Namespace, plan: dict | None) -> Outcome:
     container.send("TERM")
     began = time.monotonic()
     if not ends(container, entry.needs):
         box.write("release", "")
     ended = ends(container, TIMEOUT + sum(layer.delay for layer in entry.layers))
     published = [path.read_text() for path in box.dir.glob("*.published")]
-    return Outcome(box.log(), container.exit_code() if ended else None, time.monotonic() - began, published)
+    code = container.exit_code() if ended else None
+    return Outcome(box.log(), code, time.monotonic() - began, published, plan)
 
 
-def run(entry: Entry, init: Path, place: Place, age: float = 0) -> Outcome:
+def run(entry: Entry, init: Path, place: Place, age: float = 0, explains: bool = False) -> Outcome:
     box = Sandbox()
     with box.cleanup:
         try:
-            return stop(box, entry, start(box, entry, init, place, age))
+            container = start(box, entry, init, place, age)
+            return stop(box, entry, container, explain(box, container) if explains else None)
         except Failure as failure:
             raise Failure(f"{entry.title()}, under {init}: {failure}\n{entry.listing()}{box.log()}") from None

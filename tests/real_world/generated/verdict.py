@@ -15,13 +15,14 @@ class Outcome:
     code: int | None  # None: it hung.
     seconds: float
     published: list[str]  # What each pipe's reader took for the whole of its input.
+    plan: dict | None  # What `drainit --explain` said just before the stop, if it was asked.
 
-    def lives(self) -> list[list[str]]:
-        """The events of each run of the app. A loop may start it again."""
+    def lives(self) -> dict[int, list[str]]:
+        """The events of each run of the app, by its pid. A loop may start it again."""
         events = defaultdict(list)
         for pid, event in re.findall(r"^app (\d+) (.*)", self.log, re.MULTILINE):
-            events[pid].append(event)
-        return list(events.values())
+            events[int(pid)].append(event)
+        return events
 
     def logged(self, line: str) -> bool:
         return line in self.log.splitlines()
@@ -29,8 +30,8 @@ class Outcome:
 
 def lost_work(entry: Entry, outcome: Outcome) -> bool:
     # A loop that goes on has always just begun another job, so only the one that the stop found counts.
-    lives = outcome.lives() if entry.is_service else outcome.lives()[:1]
-    return any("finished" not in life for life in lives)
+    lives = list(outcome.lives().values())
+    return any("finished" not in life for life in (lives if entry.is_service else lives[:1]))
 
 
 def told_twice(entry: Entry, life: list[str]) -> bool:
@@ -53,7 +54,7 @@ def faults(entry: Entry, outcome: Outcome) -> set[str]:
     found = {
         WORK_LOST: lost_work(entry, outcome),
         OUTPUT_LOST: not outcome.logged("last row"),
-        SECOND_SIGNAL: any(told_twice(entry, life) for life in outcome.lives()),
+        SECOND_SIGNAL: any(told_twice(entry, life) for life in outcome.lives().values()),
         "partial output published": any("last row" not in text for text in outcome.published),
         "false exit 0": false_success(entry, outcome),
         HANG: outcome.code is None,

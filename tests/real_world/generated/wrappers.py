@@ -1,5 +1,6 @@
 """Programs that run a command. They are named by their paths, since busybox would prefer its own."""
 
+import json
 import shlex
 from random import Random
 
@@ -8,6 +9,11 @@ from .layer import Layer
 PYTHON_START = "import signal, subprocess, sys\nchild = subprocess.Popen(sys.argv[1:])\n"
 PYTHON_FORWARD = "signal.signal(signal.SIGTERM, lambda *_: child.terminate())\n"
 PYTHON_END = "code = child.wait()\nsys.exit(code if code >= 0 else 128 - code)\n"
+
+
+def npm_start(inner: list[str]) -> Layer:
+    """It is too slow to start for hundreds of entries, so `around` never draws it."""
+    return Layer("npm start", ["npm", "start"], {"package.json": json.dumps({"scripts": {"start": shlex.join(inner)}})})
 
 
 def around(random: Random, inner: list[str], label: str) -> Layer:

@@ -1,12 +1,12 @@
 """gVisor, under Cloud Run and GKE Sandbox, shows no signal masks in /proc. drainit is no worse than tini there."""
 
-import json
 from functools import partial
 
 from ..generated import checks, trial
 from ..generated.comparison import Setting
 from ..generated.entry import Entry
 from ..generated.layer import Layer
+from ..generated.wrappers import npm_start
 from ..runner import Test
 from ..sandbox import Sandbox
 from . import runsc
@@ -21,7 +21,6 @@ def script(shell: str, text: str) -> Layer:
     return Layer(shell, [shell, "entry.sh"], {"entry.sh": f"{text}\n"}, traps=(RAN,) if RAN in text else ())
 
 
-NPM_START = Layer("npm start", ["npm", "start"], {"package.json": json.dumps({"scripts": {"start": SERVER}})})
 SCRIPTS = {
     "exec": f"exec {SERVER}",
     "no-trap": f"{SERVER}\necho done",
@@ -39,7 +38,7 @@ def check(layers: list[Layer], box: Sandbox) -> None:
 
 BODIES = {
     "generated": partial(checks.expect_sample_never_worse, SAMPLE, GVISOR),
-    "npm-start": partial(check, [NPM_START]),
+    "npm-start": partial(check, [npm_start(SERVER.split())]),
     "scripts": partial(check, [script(shell, text) for shell in ("dash", "bash") for text in SCRIPTS.values()]),
 }
 TESTS = [Test(f"gvisor/{name}", body, needs=(runsc.install, trial.build_app)) for name, body in BODIES.items()]

@@ -82,10 +82,11 @@ NODE_LAUNCHERS = [
     Case("cross-env", f"cross-env MODE=test {APP}"),
     Case("concurrently", f"concurrently '{APP}' '{SIDECAR}'", then=LAST_LINE, **WITH_SIDECAR),
     Case("npm, cross-env and nodemon", "npm start", scripts={"start": "cross-env MODE=test nodemon server.js"}),
-    # pm2 stops its app with INT, and kills it after kill_timeout: 1.6 s unless set.
-    Case("pm2-runtime", "pm2-runtime server.js", signals=("INT",), hold=0),
+    # pm2 stops its app with INT, and kills it after kill_timeout: 1.6 s unless set. It exits with 0 regardless.
+    Case("pm2-runtime", "pm2-runtime server.js", signals=("INT",), hold=0, codes=(0,)),
     Case("pm2-runtime with a longer kill_timeout", "pm2-runtime server.js", env={"PM2_KILL_TIMEOUT": "30000"},
-         signals=("INT",), hold=2.5),
+         signals=("INT",), hold=2.5, codes=(0,)),
+    Case("pm2-runtime with --app", "pm2-runtime server.js", env={"DRAINIT_APP": "server.js"}, hold=2.5),
 ]
 
 OTHER_LAUNCHERS = [

@@ -54,8 +54,8 @@ def start(box: Sandbox, entry: Entry, init: Path, place: Place, age: float) -> N
         began = time.monotonic()
         container = place(box, init, entry.command)
         container.wait_for(r"^app \d+ ready")
-    # However slow the start was, the app is to have run for most of its scripts' lives.
-    time.sleep(max(age, 0.3 + 2 * (time.monotonic() - began)))
+    # Behind a trap it matters that the app has run for most of its script's life, however slow the start was.
+    time.sleep(max(age, 0.3 + (2 * (time.monotonic() - began) if entry.traps else 0)))
     wait_until(lambda: all(state(pid) not in ("R", "D") for pid in descendants(container.process.pid)), "quiet")
     return container
 

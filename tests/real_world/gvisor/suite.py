@@ -2,8 +2,9 @@
 
 from functools import partial
 
+from ..checks import expect
 from ..generated import checks, trial
-from ..generated.comparison import Setting
+from ..generated.comparison import Setting, unsaved
 from ..generated.entry import Entry
 from ..generated.layer import Layer
 from ..generated.wrappers import npm_start
@@ -33,7 +34,8 @@ SCRIPTS = {
 
 def check(layers: list[Layer], box: Sandbox) -> None:
     entries = [Entry(number, "server", 0.3, (layer,), drains=False) for number, layer in enumerate(layers)]
-    checks.expect_never_worse(box, entries, GVISOR)
+    lost = unsaved(checks.expect_never_worse(box, entries, GVISOR))
+    expect(not lost, "".join(result.details() for result in lost))
 
 
 BODIES = {

@@ -73,7 +73,7 @@ def test_scratch_user_by_number(box):
 
 def test_scratch_unknown_user_runs_nothing(box):
     expect_equal(in_scratch(box, scratch_image(box), "--user ghost -- /busybox echo ran", code=125), "", "output")
-    expect(box.find("drainit.*ghost"), "the message does not name the user")
+    expect(box.find("^drainit: --user: no such user"), "the message does not say what is wrong")
 
 
 def test_scratch_workdir(box):

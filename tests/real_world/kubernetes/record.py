@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from ..checks import wait_until
 from .cluster import Cluster
 
+# Version 0 is whatever the API server has cached. It cannot ask this old etcd whether that is the latest.
+WATCH = "/api/v1/pods?watch=true&resourceVersion=0&timeoutSeconds=86400"
+
 
 @dataclass(frozen=True)
 class Stop:
@@ -24,7 +27,7 @@ class Record:
         self.deleted: dict[str, float] = {}  # By the pod's name.
         self.exits: dict[str, tuple[float, int]] = {}  # By the container's id.
         self.last_rule: dict[str, float] = {}  # By the pod's address: when a rule for it was last added or removed.
-        cluster.follow(cluster.command("get", "--raw=/api/v1/pods?watch=true"), self.take_pod)
+        cluster.follow(cluster.command("get", f"--raw={WATCH}"), self.take_pod)
         cluster.follow([*cluster.ctr, "events", 'topic=="/tasks/exit"'], self.take_exit)
         cluster.follow(["stdbuf", "--output=L", "xtables-monitor", "--event"], self.take_rule)
 

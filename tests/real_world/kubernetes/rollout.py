@@ -83,6 +83,7 @@ class Deployments:
     def roll(self, name: str, client: str, pause_ms: int = 0) -> Update:
         """One rolling update, under load from before its first pod starts until its last has ended."""
         old_pods = self.settle(name)
+        expect(old_pods, f"no pod of {name} was seen")
         address = self.cluster.get(f"service/{name}")["spec"]["clusterIP"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         load = self.box.start(["node", HERE / "load.js", address, client, pause_ms], **pipes)

@@ -148,4 +148,4 @@ def test_grace_too_short(box):
     expect_stops(box, clean=(), unclean=[1])
 
 
-TESTS = tests_in("kafka", globals(), needs=(nodes.install,), slow=True)
+TESTS = tests_in("kafka", globals(), needs=(nodes.install,), slow=True, alone=True)

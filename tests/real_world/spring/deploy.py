@@ -70,7 +70,8 @@ def set_up(box: Sandbox, jar: Path, registry: Registry, start_old: Callable) -> 
     old = start_old()
     box.start(["java", "-jar", jar, f"--server.port={NEW}"])
     wait_until(lambda: consumed(box, OLD) and consumed(box, NEW) or old.ended(), "both to consume", maven.START_TIMEOUT)
-    wait_until(lambda: status(ACTUATOR, "/actuator/health") == 200, "/actuator/health to answer 200")
+    wait_until(lambda: status(ACTUATOR, "/actuator/health") == 200 or old.ended(), "/actuator/health to answer 200")
+    expect(not old.ended(), "the old instance failed to start")
     box.start(["java", "-jar", jar, "--spring.profiles.active=caller"])
     wait_until(lambda: served(box, OLD) and served(box, NEW), "calls to both", maven.START_TIMEOUT)
     return old, writer
@@ -130,10 +131,11 @@ def under_tini(boot: str, registry: Registry, box: Sandbox) -> None:
 
 
 def tests(part: str, registry: Registry, quick: str = "") -> list[Test]:
-    """All are slow but the one named `quick`."""
+    """All are slow but the one named `quick`. Each is five JVMs or more, so the slow ones take turns."""
     found = []
     for boot in ("boot-3", "boot-4"):
         needs = (nodes.install, registry.install, partial(build, boot, registry))
         for name, deploy in ((f"{part}/{boot}/recipe", under_drainit), (f"{part}/{boot}/tini", under_tini)):
-            found.append(Test(name, partial(deploy, boot, registry), needs=needs, slow=name != quick))
+            slow = name != quick
+            found.append(Test(name, partial(deploy, boot, registry), needs=needs, slow=slow, alone=slow))
     return found

@@ -17,7 +17,7 @@ def install_eureka():
 
 
 def start_eureka(box):
-    box.start(["java", "-jar", install_eureka()], maven.CHEAP_JVM)
+    box.start(["java", "-jar", install_eureka()])
     wait_until(lambda: listening(PORT) and status(PORT, "/eureka/apps") == 200, "Eureka", maven.START_TIMEOUT)
 
 

@@ -1,5 +1,5 @@
 //! The parts of the `drainit` binary. They are a library only so that tests and fuzzers can reach
-//! them, and have no stable interface. `docs/architecture.md` is the map.
+//! them, and have no stable interface. `docs/contributing.md` is the map.
 
 #![deny(unsafe_code)]
 #![deny(
@@ -11,56 +11,71 @@
     clippy::string_slice
 )]
 
+// Each imports only from those above it. The blank lines keep rustfmt from sorting them.
+
+pub mod base;
+
+#[allow(unsafe_code)]
+pub mod sys;
+
 #[macro_use]
 pub mod log;
 
-pub mod bytes;
-pub mod config;
-pub mod lifecycle;
-pub mod net;
-pub mod process;
-pub mod signal;
-pub mod status;
-mod stop_file;
-mod supervisor;
-#[allow(unsafe_code)]
-pub mod sys;
-pub mod template;
-pub mod tree;
+pub mod inspect;
 
+pub mod config;
+
+pub mod rule;
+
+pub mod lifecycle;
+
+pub mod spawn;
+
+pub mod http;
+
+pub mod watch;
+
+pub mod explain;
+
+mod supervisor;
+
+use base::secret::Secret;
 use config::{Config, Mode};
 use std::io::Write;
-use sys::strings::CList;
 
 /// Does what the command line and the environment ask, and returns the exit code.
-pub fn run(args: CList, env: CList) -> u8 {
+pub fn run(args: Vec<Secret>, env: Vec<Secret>) -> u8 {
     sys::signals::block_all();
     sys::signals::ignore_none();
-    dispatch(&args, env).unwrap_or_else(|message| {
+    dispatch(args, env).unwrap_or_else(|message| {
         error!("{message}");
-        status::OWN_FAILURE
+        base::status::OWN_FAILURE
     })
 }
 
-fn dispatch(args: &CList, env: CList) -> Result<u8, String> {
+fn dispatch(args: Vec<Secret>, env: Vec<Secret>) -> Result<u8, String> {
     let mut config = Config::default();
     let read = config.read(args, env);
     log::configure(config.log_format, config.verbosity);
     read?;
-    for warning in &config.warnings {
+    for warning in std::mem::take(&mut config.warnings) {
         warn!("{warning}");
     }
-    let text = match &config.mode {
-        Mode::Run | Mode::Pause => return supervisor::supervise(&config),
-        Mode::Probe(request) => return Ok(process::probe(request, config.attempt_limit())),
-        Mode::Explain => config::budget::explain(&config),
-        Mode::Help => config::options::help(),
-        Mode::Version => config.dialect.version(),
-        Mode::License => include_str!("../LICENSE").into(),
+    let (text, code) = match &config.mode {
+        Mode::Run => return supervisor::supervise(&mut config),
+        Mode::Probe(request) => return Ok(http::probe(request, config.attempt_limit())),
+        Mode::Install(path) => return spawn::install::install(path).map(|()| 0),
+        Mode::Explain => (explain::plan(&config), 0),
+        Mode::ExplainContainer => explain::container(&mut config)?,
+        Mode::Help => (config::options::help(), 0),
+        Mode::Version => (config.dialect.version(), 0),
+        Mode::License => (include_str!("../LICENSE").into(), 0),
     };
-    let written = std::io::stdout().write_all(text.as_bytes());
+    let [_, stdout, _] = sys::fd::STDIO;
+    let written =
+        stdout.try_clone_to_owned().and_then(|fd| std::fs::File::from(fd).write_all(text.as_bytes()));
     written.map_err(|error| format!("cannot write to stdout: {error}"))?;
-    Ok(0)
+    Ok(code)
 }
 
 /// Property tests give the same cases on every run. `PROPTEST_CASES` asks for more.

@@ -1,7 +1,7 @@
 //! ELF and shebang headers.
 #![no_main]
 
-use drainit::process::diagnose::cause_in_contents;
+use drainit::spawn::diagnose::cause_in_contents;
 use nix::errno::Errno;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {

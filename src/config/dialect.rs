@@ -1,8 +1,8 @@
 //! The names of other inits. A name changes defaults, and nothing else.
 
-use super::{Config, Target};
-use crate::bytes;
-use crate::signal::Signal;
+use super::Target;
+use crate::base::bytes;
+use crate::base::secret::Environment;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
@@ -37,41 +37,38 @@ impl Dialect {
         };
         format!("{peer}drainit {}\n", env!("CARGO_PKG_VERSION"))
     }
-}
 
-impl Config {
-    pub(super) fn adopt(&mut self, dialect: Dialect) {
-        self.dialect = dialect;
-        self.target = match dialect {
-            Dialect::Own => Target::App,
-            Dialect::Tini | Dialect::Catatonit => Target::Child,
-            Dialect::DumbInit => Target::Group,
-        };
+    /// dumb-init takes any start of one of its long options that fits no other.
+    pub(super) fn unabbreviated(self, typed: &str) -> &str {
+        let mut fitting = ["help", "single-child", "rewrite", "verbose", "version"]
+            .into_iter()
+            .filter(|long| long.starts_with(typed));
+        fitting.next().filter(|_| self == Self::DumbInit && fitting.next().is_none()).unwrap_or(typed)
     }
 
-    /// Applies `name` if it is a peer's variable. Under one peer's name the others' mean nothing.
-    /// `variables` passes on only names with the first letters that are here.
-    pub(super) fn peer_variable(&mut self, name: &[u8], value: &[u8]) {
-        let (dialect, target, verbosity) = match (name, value.trim_ascii()) {
-            (b"TINI_KILL_PROCESS_GROUP", _) => (Dialect::Tini, Some(Target::Group), 0),
-            // tini's scale starts at 1 for warnings.
-            (b"TINI_VERBOSITY", level) => {
-                (Dialect::Tini, None, bytes::number(level, 10).unwrap_or(0u8).saturating_sub(1))
+    /// The target and the verbosity, by the name and the peers' variables. Under one peer's name
+    /// the others' variables mean nothing.
+    pub(super) fn defaults(self, env: &Environment) -> (Target, u8) {
+        let mut target = match self {
+            Self::Own => Target::App,
+            Self::Tini | Self::Catatonit => Target::Child,
+            Self::DumbInit => Target::Group,
+        };
+        let mut verbosity = 0;
+        let applies = |peer| self == peer || !self.is_peer();
+        for (name, value) in env.0.iter().filter_map(|entry| bytes::cut(entry.expose(), b'=')) {
+            match (name, value.trim_ascii()) {
+                (b"TINI_KILL_PROCESS_GROUP", _) if applies(Self::Tini) => target = Target::Group,
+                (b"DUMB_INIT_SETSID", b"0") if applies(Self::DumbInit) => target = Target::Child,
+                // tini's scale starts at 1 for warnings.
+                (b"TINI_VERBOSITY", level) if applies(Self::Tini) => {
+                    verbosity = bytes::number(level, 10).unwrap_or(0u8).saturating_sub(1).max(verbosity);
+                }
+                (b"DUMB_INIT_DEBUG", b"1") if applies(Self::DumbInit) => verbosity = 2,
+                (b"CATATONIT_DEBUG", _) if applies(Self::Catatonit) => verbosity = 2,
+                _ => {}
             }
-            (b"DUMB_INIT_SETSID", b"0") => (Dialect::DumbInit, Some(Target::Child), 0),
-            (b"DUMB_INIT_DEBUG", b"1") => (Dialect::DumbInit, None, 2),
-            (b"CATATONIT_DEBUG", _) => (Dialect::Catatonit, None, 2),
-            _ => return,
-        };
-        if self.dialect == dialect || !self.dialect.is_peer() {
-            self.target = target.unwrap_or(self.target);
-            self.verbosity = self.verbosity.max(verbosity);
         }
-    }
-
-    /// What a job-control signal becomes as dumb-init passes it on, before stopping itself.
-    pub fn job_control_as_dumb_init(&self, signal: Signal) -> Option<Signal> {
-        let as_stop = self.target == Target::Group && self.rewrite_of(signal).is_none();
-        if as_stop { Some(Signal::STOP) } else { self.rewritten(signal) }
+        (target, verbosity)
     }
 }

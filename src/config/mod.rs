@@ -6,17 +6,20 @@ mod dialect;
 pub mod hook;
 pub mod options;
 #[cfg(test)]
+mod properties;
+pub mod request;
+#[cfg(test)]
 pub mod tests;
 mod values;
 mod variables;
+mod words;
 
+use crate::base::secret::{Environment, Secret};
+use crate::base::signal::{Signal, SignalSet};
 use crate::log;
-use crate::net::http::Request;
-use crate::signal::{Signal, SignalSet};
-use crate::sys::strings::CList;
-use crate::template::{self, Expander};
 pub use dialect::Dialect;
-use hook::{Extras, Hook, HookId, Hooks};
+use hook::Hooks;
+use request::Request;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -26,9 +29,12 @@ const DEFAULT_ATTEMPT_LIMIT: Duration = Duration::from_secs(5);
 pub enum Mode {
     #[default]
     Run,
-    Pause,
     Probe(Request),
+    Install(String),
+    /// The plan of the options that were given.
     Explain,
+    /// `--explain` alone.
+    ExplainContainer,
     Help,
     Version,
     License,
@@ -72,13 +78,18 @@ pub struct Escalation {
 pub struct Config {
     pub dialect: Dialect,
     pub mode: Mode,
-    pub command: CList,
+    pub pause: bool,
+    pub command: Vec<Secret>,
+    /// The command's first word as it was typed, as far as it may be shown.
+    pub program: String,
     /// The app's environment: ours, less the settings.
-    pub env: CList,
+    pub env: Environment,
+    pub on_kubernetes: bool,
     pub grace: Option<Duration>,
     pub stop_on: Option<SignalSet>,
     pub rewrites: Vec<(Signal, Option<Signal>)>,
     pub target: Target,
+    pub apps: Vec<String>,
     pub ok_exit: Vec<u8>,
     pub wait_all: bool,
     pub parent_death: Option<Signal>,
@@ -86,7 +97,7 @@ pub struct Config {
     pub user: Option<String>,
     pub workdir: Option<String>,
     pub expand_env: bool,
-    pub drain: Duration,
+    pub drain: Option<Duration>,
     pub drain_quiet: Option<Duration>,
     pub ports: Ports,
     pub hooks: Hooks,
@@ -100,61 +111,81 @@ pub struct Config {
     pub verbosity: u8,
     pub log_format: log::Format,
     pub warnings: Vec<String>,
-    /// Headers and a body given before any hook, which are for every hook.
-    shared_extras: Extras,
-    last_hook: Option<HookId>,
 }
 
 impl Config {
     /// After an error the settings that were valid are in place, so the log format is known.
-    #[inline(never)]
-    pub fn read(&mut self, args: &CList, env: CList) -> Result<(), String> {
-        self.env = env;
-        self.adopt(Dialect::named(args.first().unwrap_or_default()));
-        let flags = args::flags(&args.skip(1), &mut self.command);
-        let from_variables = variables::apply(self, flags.as_deref().unwrap_or_default());
-        self.last_hook = None;
-        let mut outcome = from_variables;
-        for flag in flags? {
-            let applied = flag.option.set(self, &flag.value, &format_args!("--{}", flag.option.long));
-            outcome = outcome.and(applied);
+    pub fn read(&mut self, mut args: Vec<Secret>, env: Vec<Secret>) -> Result<(), String> {
+        self.env = Environment(env);
+        self.on_kubernetes = self.env.get(b"KUBERNETES_SERVICE_HOST").is_some_and(|host| !host.is_empty());
+        if !args.is_empty() {
+            self.dialect = Dialect::named(args.remove(0).expose());
+        }
+        (self.target, self.verbosity) = self.dialect.defaults(&self.env);
+        let flags = args::take_flags(&mut args, self.dialect);
+        self.command = args;
+        self.program = self.command.first().map(Secret::program).unwrap_or_default();
+        let mut outcome = variables::apply(self, flags.as_deref().unwrap_or_default());
+        let flags = flags?;
+        self.hooks.begin_flags();
+        for flag in &flags {
+            outcome =
+                outcome.and(flag.option.set(self, flag.value.expose(), &format!("--{}", flag.option.long)));
         }
         outcome?;
-        match self.mode {
-            Mode::Run | Mode::Pause | Mode::Explain => self.finish(),
-            _ => Ok(()),
+        let is_alone =
+            flags.iter().all(|flag| ["explain", "log-format", "verbose"].contains(&flag.option.long));
+        match (&self.mode, self.command.is_empty()) {
+            (Mode::Explain, true) if is_alone => self.mode = Mode::ExplainContainer,
+            (Mode::Run, true) if !self.pause => {
+                return Err("no command; use drainit [OPTIONS] [--] COMMAND [ARG...], or see --help".into());
+            }
+            (Mode::Run | Mode::Explain, _) => return self.finish(),
+            (Mode::Probe(_) | Mode::Install(_), false) => {
+                return Err("--probe and --install take no command".into());
+            }
+            _ => {}
         }
+        Ok(())
     }
 
     /// Checks what no single value can show.
-    fn finish(&mut self) -> Result<(), String> {
-        match (&self.mode, self.command.first()) {
-            (Mode::Run, None) => {
-                return Err("no command; use drainit [OPTIONS] [--] COMMAND [ARG...], or see --help".into());
-            }
-            (Mode::Pause, Some(_)) => return Err("--pause takes no command".into()),
-            _ => {}
-        }
-        if self.drain_quiet.is_some() && self.drain.is_zero() {
-            return Err("--drain-quiet needs --drain, which is the longest that it may wait".into());
-        }
-        if self.drain_quiet.is_some() && self.ports == Ports::None {
-            return Err("--drain-quiet watches the app's ports, but --port is none".into());
+    pub fn finish(&mut self) -> Result<(), String> {
+        let names_health_port = matches!(&self.ports, Ports::Given(ports) if ports.iter().any(|&port| Some(port) == self.health_port()));
+        let quiet = self.drain_quiet.is_some();
+        let contradictions = [
+            (self.pause && !self.command.is_empty(), "--pause takes no command"),
+            (
+                quiet && self.drain.is_none_or(|drain| drain.is_zero()),
+                "--drain-quiet needs --drain, which is the longest that it may wait",
+            ),
+            (quiet && self.ports == Ports::None, "--drain-quiet watches the app's ports, but --port is none"),
+            (
+                names_health_port,
+                "--port names the app's own ports, and not that of --health; leave it out to have them found",
+            ),
+            (!self.apps.is_empty() && self.target != Target::App, "--app needs --target app"),
+        ];
+        if let Some((_, message)) = contradictions.into_iter().find(|(holds, _)| *holds) {
+            return Err(message.into());
         }
         if self.expand_env {
-            self.expand_command();
+            self.expand_command().map_err(|cause| format!("--expand-env: {cause}"))?;
         }
-        self.hooks.finish(&self.shared_extras, &self.env, &mut self.warnings)?;
+        self.hooks.finish(&self.env, &mut self.warnings)?;
         budget::check(self)
     }
 
-    fn expand_command(&mut self) {
-        let mut expander = Expander::new(&self.env);
-        let words = self.command.iter().map(|word| expander.expand(word, template::verbatim));
-        self.command = CList::from_words(words);
-        if let Some(name) = expander.unset {
+    fn expand_command(&mut self) -> Result<(), String> {
+        let mut unset = None;
+        self.command = words::expand(&self.command, &self.env, &mut |variable, _| {
+            unset = unset.take().or(variable.value.is_none().then(|| variable.name.to_owned()));
+            Ok(())
+        })?;
+        if let Some(name) = unset {
             self.warnings.push(format!("--expand-env: {name} is not set, so it expands to nothing; write ${{{name}:-}} if that is meant"));
         }
+        Ok(())
     }
 
     /// What `--rewrite` says of `signal`, if anything. `Some(None)` drops it.
@@ -166,31 +197,22 @@ impl Config {
         self.rewrite_of(signal).unwrap_or(Some(signal))
     }
 
+    /// A signal that is dropped changes nothing.
     pub fn stops_on(&self, signal: Signal) -> bool {
         self.stop_on.unwrap_or(SignalSet::of(Signal::TERM).with(Signal::INT)).has(signal)
+            && self.rewritten(signal).is_some()
     }
 
-    /// Whether nginx and its kind get their own graceful signal in place of TERM.
-    pub fn knows_servers(&self) -> bool {
-        !self.dialect.is_peer() && self.rewrite_of(Signal::TERM).is_none()
+    /// Whether nginx and its kind get their own graceful signal in place of this stop signal.
+    pub fn translates(&self, signal: Signal) -> bool {
+        !self.dialect.is_peer()
+            && [Signal::TERM, Signal::INT].contains(&signal)
+            && self.rewrite_of(signal).is_none()
     }
 
     /// For one attempt of a pre-stop or post-stop hook, and for `--probe`.
     pub fn attempt_limit(&self) -> Duration {
         self.hook_timeout.unwrap_or(DEFAULT_ATTEMPT_LIMIT)
-    }
-
-    pub fn hook(&self, id: HookId) -> Option<&Hook> {
-        self.hooks.of(id.kind).get(id.index)
-    }
-
-    /// With `-c` and no stage, limit or endpoint, a stop is only a signal passed on.
-    pub fn stop_differs_from_forwarding(&self) -> bool {
-        let staged = self.grace.is_some()
-            || !self.drain.is_zero()
-            || !self.escalations.is_empty()
-            || self.health.is_some();
-        self.target != Target::Child || staged || self.starts_later() || self.wait_all
     }
 
     pub fn health_port(&self) -> Option<u16> {

@@ -1,4 +1,4 @@
-use super::hook::{Hook, HookKind};
+use super::hook::{Hook, HookKind, Job};
 use super::*;
 
 /// `line` is split as a shell would. Words before the program's name are variables.
@@ -6,7 +6,8 @@ pub fn read(line: &str) -> Result<Config, String> {
     let words = shlex::split(line).unwrap();
     let (env, args) = words.split_at(words.iter().position(|word| !word.contains('=')).unwrap());
     let mut config = Config::default();
-    config.read(&CList::from_words(args), CList::from_words(env)).map(|()| config)
+    let secrets = |words: &[String]| words.iter().map(|word| Secret::new(word.as_bytes())).collect();
+    config.read(secrets(args), secrets(env)).map(|()| config)
 }
 
 fn refusal(line: &str) -> String {
@@ -48,10 +49,13 @@ fn variables_as_people_type_them() {
     assert_eq!((config.wait_all, config.log_reaped, config.grace, config.verbosity), (true, false, None, 2));
     assert_eq!(config.rewrites, [(Signal::TERM, Some(Signal::QUIT)), (Signal::HUP, None)]);
     assert_eq!(
-        (config.hooks.of(HookKind::PreStop).len(), config.restart),
+        (config.hooks.of(HookKind::PreStop).count(), config.restart),
         (2, Restart::OnFailure { limit: Some(3) })
     );
-    assert_eq!(config.env.iter().collect::<Vec<_>>(), [&b"DRAINIT_VERSION=9"[..], b"KEPT=1"]);
+    assert_eq!(
+        config.env.0.iter().map(Secret::expose).collect::<Vec<_>>(),
+        [&b"DRAINIT_VERSION=9"[..], b"KEPT=1"]
+    );
     assert!(config.warnings.is_empty());
 }
 
@@ -71,9 +75,19 @@ fn the_peers_flags_and_variables() {
 
 #[test]
 fn hooks_by_their_form() {
-    let shown = |typed| Hook::parse(typed).map(|hook| hook.to_string());
+    let shown = |typed: &str| Hook::parse(typed.as_bytes()).map(|hook| hook.to_string());
     assert_eq!(shown("Signal: usr1").unwrap(), "signal:SIGUSR1");
-    assert_eq!(shown("delete  HTTP://u:p@h/a?b").unwrap(), "DELETE HTTP://h/a");
+    assert_eq!(shown("delete  HTTP://u:p@h/a?b").unwrap(), "DELETE http://h");
+    assert_eq!(
+        ["SIGWINCH", "USR1", "sighup"].map(|typed| shown(typed).unwrap()),
+        ["signal:SIGWINCH", "signal:SIGUSR1", "signal:SIGHUP"]
+    );
+    assert_eq!(["stop", "kill", "term"].map(|typed| shown(typed).unwrap()), ["stop", "kill", "term"]);
+    assert_eq!(
+        ["h:9000/x", "post localhost/x"].map(|typed| shown(typed).unwrap()),
+        ["GET http://h:9000", "POST http://localhost"]
+    );
+    assert_eq!(shown("http://me:pass/word@h/").unwrap(), "GET http://me...");
     assert_eq!(shown("head -1 file").unwrap(), "head");
     assert_eq!(shown("curl https://h/?token").unwrap(), "curl");
     for bad in
@@ -86,8 +100,10 @@ fn hooks_by_their_form() {
 #[test]
 fn a_header_or_body_belongs_to_the_hook_before_it_or_else_to_all() {
     let config = read("'DRAINIT_HOOK_HEADER=All: 1' drainit --hook-body b --pre-stop http://h --post-stop 'PUT http://h' --hook-body own app").unwrap();
-    let extras = |kind| match &config.hooks.of(kind)[0] {
-        Hook::Http(template) => (template.extras.headers.len(), template.extras.body.clone()),
+    let extras = |kind| match config.hooks.of(kind).next().unwrap().1 {
+        Hook::Http(template) => {
+            (template.extras.headers.len(), template.extras.body.as_ref().map(|body| body.expose().to_vec()))
+        }
         _ => panic!("not a request"),
     };
     assert_eq!([extras(HookKind::PreStop), extras(HookKind::PostStop)], [(1, None), (1, Some("own".into()))]);
@@ -114,13 +130,191 @@ fn settings_that_contradict_each_other() {
         ("drainit --port none --port 80 app", "--port"),
         ("drainit --port none --drain 2 --drain-quiet 1 app", "--port is none"),
         ("drainit --post-stop signal:HUP app", "no app to signal"),
-        ("U=http://h drainit --pre-stop '${U}/a?secret' app", "${U}/a: a URL's http://"),
-        ("drainit --pre-stop '\"POST http://h/a?secret\"' app", "http://h/a: a URL's http://"),
+        ("U=http://h drainit --pre-stop '${U}/a?secret' app", "a URL's http://"),
+        ("drainit --pre-stop '\"POST http://h/a?secret\"' app", "a URL's http://"),
+        ("drainit --health :81 --port 80,81 app", "not that of --health"),
+        ("drainit -c --app x app", "--target app"),
+        ("drainit --install /x app", "take no command"),
+        ("drainit --stop-timeout 5 app", "nearest is --grace"),
+        ("drainit --hook-timout 5 app", "nearest is --hook-timeout"),
+        ("drainit --single app", "unknown option"),
+        ("dumb-init --ver app", "unknown option"),
         ("drainit --stop-on KILL app", "other than KILL"),
         ("drainit --health 8081 app", "0.0.0.0:8081"),
     ] {
         assert!(refusal(line).contains(cause), "{line}");
     }
+}
+
+/// What the last hook runs or sends.
+pub fn filled(line: &str) -> Result<String, String> {
+    let config = read(line)?;
+    let (_, _, hook) = config.hooks.all().last().unwrap();
+    let words = match hook.job(&config.env)?.unwrap() {
+        Job::Http(request) => vec![request.message],
+        Job::Command(words) => words,
+    };
+    Ok(words.iter().map(|word| String::from_utf8_lossy(word.expose())).collect::<Vec<_>>().join("|"))
+}
+
+fn command(variables: &str, hook: &str) -> Result<String, String> {
+    filled(&format!("{variables} drainit --pre-stop {} app", shlex::try_quote(hook).unwrap()))
+}
+
+#[test]
+fn a_shell_expands_its_own_script_and_no_other_code_takes_a_value() {
+    for (hook, wanted) in [
+        ("sh -c 'echo \"${A}\" $${B}' ${A}", "sh|-c|echo \"${A}\" ${B}|x;y"),
+        ("timeout 5 /bin/bash -euo pipefail -c -- ${A}", "timeout|5|/bin/bash|-euo|pipefail|-c|--|${A}"),
+        ("${SH} -ec ${A}", "dash|-ec|${A}"),
+        ("su app -c ${A}", "su|app|-c|${A}"),
+        ("wc -c ${A}", "wc|-c|x;y"),
+        ("python3 tool.py -c ${A}", "python3|tool.py|-c|x;y"),
+    ] {
+        assert_eq!(command("A='x;y' SH=dash", hook).as_deref(), Ok(wanted));
+    }
+    for hook in ["python3 -u -c 'print(\"${A}\")'", "node -e ${A}", "env perl -e ${A}"] {
+        assert!(command("A=x", hook).unwrap_err().contains("run as code"), "{hook}");
+    }
+    let config = read("A='x;y' drainit --expand-env sh -c 'echo ${A}' ${A}").unwrap();
+    assert_eq!(
+        config.command.iter().map(Secret::expose).collect::<Vec<_>>()[2..],
+        [&b"echo ${A}"[..], b"x;y"]
+    );
+}
+
+#[test]
+fn a_value_that_would_name_something_else_is_refused() {
+    for (variables, hook) in [
+        ("ID=", "DELETE http://h/instances/${ID}"),
+        ("'ID= \r'", "DELETE http://h/instances?id=${ID}"),
+        ("ID=", "DELETE http://h/instances/${NONE:-${ID}}"),
+        ("ID=..", "DELETE http://h/instances/${ID}"),
+        ("ID=", "curl -X DELETE http://h/instances/${ID}"),
+        ("ID=", "http://${ID}:80/"),
+        ("ID=x/y@z", "http://${ID}/"),
+    ] {
+        assert!(command(variables, hook).is_err(), "{variables} {hook}");
+    }
+    assert!(command("ID=", "http://h/a?b=${ID:-}").unwrap().starts_with("GET /a?b= "));
+    assert_eq!(command("ID=", "notify ${ID}").unwrap(), "notify|");
+}
+
+#[test]
+fn a_host_and_credentials_come_from_variables_too() {
+    let message = command("'V6=fd00::1\r' PASS=p@ss", "HTTP://me:${PASS}@${V6}:81?x#top").unwrap();
+    assert!(
+        message.starts_with("GET /?x HTTP/1.1\r\nHost: [fd00::1]:81\r\n")
+            && message.contains("Authorization: Basic bWU6cEBzcw==\r\n")
+    );
+}
+
+#[test]
+fn a_body_takes_a_value_only_where_it_can_be_escaped() {
+    let body = |kind: &str, body: &str, value: &str| {
+        let line = format!(
+            "'A={value}' drainit --pre-stop 'POST http://h/' --hook-header 'content-type: {kind}' --hook-body '{body}' app"
+        );
+        filled(&line).ok().map(|message| message.split_once("\r\n\r\n").unwrap().1.to_owned())
+    };
+    assert_eq!(body("application/json", "[${A}]", "-1.5").unwrap(), "[-1.5]");
+    assert_eq!(body("application/x+JSON; v=1", r#"["\"${A}"]"#, "\"").unwrap(), r#"["\"\""]"#);
+    assert_eq!(
+        body("text/xml", r#"<a b="${A}">${A}</a>"#, "<&").unwrap(),
+        r#"<a b="&#60;&#38;">&#60;&#38;</a>"#
+    );
+    assert_eq!(body("text/plain", "is ${A}", "<&").unwrap(), "is <&");
+    assert_eq!(body("text/yaml", "a: b", "").unwrap(), "a: b");
+    for (kind, text) in [
+        ("application/json", "[${A}]"),
+        ("application/json", r#"["\${A}"]"#),
+        ("text/xml", "<a ${A}/>"),
+        ("text/yaml", "a: ${A}"),
+    ] {
+        assert_eq!(body(kind, text, "1,2"), None, "{text}");
+    }
+}
+
+#[test]
+fn a_header_that_follows_no_hook_goes_to_one_host() {
+    let hooks = |second| format!("--pre-stop http://a:1/ --post-stop {second} app");
+    assert!(
+        refusal(&format!("drainit --hook-header 'Token: x' {}", hooks("http://b/"))).contains("two hosts")
+    );
+    assert!(
+        refusal(&format!("H=b 'DRAINIT_HOOK_HEADER=Token: x' drainit {}", hooks("'http://${H}/'")))
+            .contains("two hosts")
+    );
+    assert!(read(&format!("drainit --hook-header 'Token: x' {}", hooks("http://A:2/"))).is_ok());
+    assert!(
+        read(&format!("drainit --hook-header 'Token: x' {}", hooks("http://b/ --hook-header 'token: y'")))
+            .is_ok()
+    );
+    assert!(
+        read(&format!("drainit --hook-header 'Content-Type: text/plain' {}", hooks("http://b/"))).is_ok()
+    );
+}
+
+#[test]
+fn what_only_a_shell_would_do_draws_a_warning() {
+    let warns = |hook: &str| {
+        !read(&format!("id=1 drainit --pre-stop {} app", shlex::try_quote(hook).unwrap()))
+            .unwrap()
+            .warnings
+            .is_empty()
+    };
+    for hook in [
+        "a|b",
+        "a >b",
+        "a; b",
+        "a&&b",
+        "a &",
+        "M=1 a",
+        "rm *.pid",
+        "a $(b)",
+        "a $PID",
+        "http://h/$ID",
+        "http://h/$id",
+    ] {
+        assert!(warns(hook), "{hook}");
+    }
+    for hook in
+        ["a 'b|c' \\;", "curl http://h/?a=1&b=2", "sh -c 'kill $PID'", "a --b=c", "http://h/?$filter=x"]
+    {
+        assert!(!warns(hook), "{hook}");
+    }
+}
+
+#[test]
+fn a_services_variables_and_a_modes_are_not_settings() {
+    let links = "DRAINIT_PORT=tcp://10.0.0.1:80 DRAINIT_SERVICE_HOST=h DRAINIT_WEB_SERVICE_PORT_HTTP=80 DRAINIT_WEB_PORT=udp://h:1 DRAINIT_PORT_80_TCP_PORT=80";
+    let config = read(&format!("{links} drainit app")).unwrap();
+    assert_eq!((config.env.0.len(), config.warnings.len(), config.ports), (5, 0, Ports::Found));
+    let config =
+        read("DRAINIT_EXPLAIN=1 DRAINIT_PROBE=http://h/ DRAINIT_INSTALL=/x DRAINIT_HELP=1 drainit app")
+            .unwrap();
+    assert!(matches!(config.mode, Mode::Run) && config.warnings.len() == 4);
+}
+
+#[test]
+fn explain_is_about_the_container_only_when_it_is_alone() {
+    let lines = [
+        "DRAINIT_GRACE=5 drainit --explain --log-format json",
+        "drainit --explain app",
+        "drainit --explain --pause",
+        "drainit --grace 5 --explain",
+    ];
+    assert_eq!(
+        lines.map(|line| matches!(read(line).unwrap().mode, Mode::ExplainContainer)),
+        [true, false, false, false]
+    );
+    assert!(lines[1..].iter().all(|line| matches!(read(line).unwrap().mode, Mode::Explain)));
+}
+
+#[test]
+fn dumb_inits_own_leniency() {
+    let config = read("dumb-init --single --rew 17:0 -r15:3 app").unwrap();
+    assert_eq!((config.target, config.rewritten(Signal::TERM)), (Target::Child, Some(Signal::QUIT)));
 }
 
 #[test]

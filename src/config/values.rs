@@ -1,8 +1,8 @@
 //! Values as people type them. Each parser gives `None` for what it does not accept.
 
-use super::{Escalation, Restart};
-use crate::signal::Signal;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use super::{Dialect, Escalation, Restart};
+use crate::base::signal::Signal;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 /// Far past any platform's limit, and far from overflowing a clock.
@@ -28,7 +28,7 @@ pub fn positive_duration(typed: &str) -> Option<Duration> {
 }
 
 pub fn number<T: TryFrom<u64>>(typed: &str) -> Option<T> {
-    crate::bytes::number(typed.as_bytes(), 10)
+    crate::base::bytes::number(typed.as_bytes(), 10)
 }
 
 pub fn port(typed: &str) -> Option<u16> {
@@ -52,10 +52,11 @@ pub fn receivable(typed: &str) -> Option<Signal> {
     Signal::parse(typed).filter(|&signal| ![Signal::KILL, Signal::STOP, Signal::CHLD].contains(&signal))
 }
 
-pub fn rewrite(typed: &str) -> Option<(Signal, Option<Signal>)> {
+/// dumb-init takes any FROM, though some can never arrive.
+pub fn rewrite(typed: &str, dialect: Dialect) -> Option<(Signal, Option<Signal>)> {
     let (from, to) = typed.split_once(':')?;
     let to = if to.trim_ascii() == "0" { None } else { Some(Signal::parse(to)?) };
-    Some((receivable(from)?, to))
+    Some((if dialect == Dialect::DumbInit { Signal::parse(from)? } else { receivable(from)? }, to))
 }
 
 pub fn escalation(typed: &str) -> Option<Escalation> {
@@ -80,9 +81,10 @@ pub fn restart(typed: &str) -> Option<Restart> {
 /// The address has to be written, if only as a bare colon: it decides who can connect.
 pub fn listen_address(typed: &str) -> Option<SocketAddr> {
     let (host, number) = typed.rsplit_once(':')?;
-    let named = choice(host, &[("", Ipv4Addr::UNSPECIFIED), ("localhost", Ipv4Addr::LOCALHOST)]);
+    let named =
+        choice(host, &[("", IpAddr::V6(Ipv6Addr::UNSPECIFIED)), ("localhost", Ipv4Addr::LOCALHOST.into())]);
     let address = match named {
-        Some(address) => IpAddr::V4(address),
+        Some(address) => address,
         None => host.trim_ascii().trim_start_matches('[').trim_end_matches(']').parse().ok()?,
     };
     Some(SocketAddr::new(address, port(number)?))

@@ -1,79 +1,103 @@
 //! Running one stage's hooks in order, each with its time limit and retries.
 
-use super::{Action, Lifecycle, Report};
+use super::{Action, Outcome, Report};
+use crate::config::Config;
+use crate::config::budget::RETRY_PAUSE;
 use crate::config::hook::{Hook, HookId, HookKind};
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-pub const RETRY_PAUSE: Duration = Duration::from_millis(250);
-
-#[derive(Clone, Copy)]
-pub struct Attempt {
+#[derive(Clone, Copy, Debug)]
+pub struct HookRun {
+    kind: HookKind,
+    /// Among those of its kind.
+    place: usize,
     id: HookId,
+    outcome: Option<Outcome>,
     retries: u32,
-    /// If not, this is the pause before it runs.
-    running: bool,
+    /// If not, this is the pause before it runs again.
+    is_running: bool,
     pub due: Option<Instant>,
 }
 
-impl Lifecycle<'_> {
-    /// Goes on from hook `first` of a stage, and to the next stage once none is left.
-    pub(super) fn run_hooks(&mut self, kind: HookKind, first: usize) {
-        for (index, hook) in self.config.hooks.of(kind).iter().enumerate().skip(first) {
+pub enum Progress {
+    Going(HookRun),
+    /// With whether the last hook succeeded.
+    Over(bool),
+}
+
+/// What a step needs, and where its actions go.
+pub struct Context<'a> {
+    pub config: &'a Config,
+    pub now: Instant,
+    pub actions: &'a mut VecDeque<Action>,
+}
+
+impl HookRun {
+    pub fn begin(kind: HookKind, outcome: Option<Outcome>, context: Context) -> Progress {
+        Self::from_place(kind, 0, outcome, true, context)
+    }
+
+    fn from_place(
+        kind: HookKind,
+        first: usize,
+        outcome: Option<Outcome>,
+        ok: bool,
+        context: Context,
+    ) -> Progress {
+        for (place, (id, hook)) in context.config.hooks.of(kind).enumerate().skip(first) {
             match hook {
-                Hook::Signal(signal) => self.act(Action::Forward(*signal, None)),
-                _ => return self.attempt(HookId { kind, index }, 0),
+                Hook::Signal(signal) => context.actions.push_back(Action::Forward(*signal, None)),
+                _ => {
+                    return Self { kind, place, id, outcome, retries: 0, is_running: false, due: None }
+                        .attempt(context);
+                }
             }
         }
-        match kind {
-            HookKind::PreStop => self.drain(),
-            HookKind::StopWith => {}
-            HookKind::PostStop => self.after_run(),
-        }
+        Progress::Over(ok)
     }
 
-    fn limit(&self, id: HookId) -> Option<Duration> {
-        if id.kind == HookKind::StopWith {
-            self.config.hook_timeout
-        } else {
-            Some(self.config.attempt_limit())
-        }
+    fn limit(self, config: &Config) -> Option<Duration> {
+        if self.kind == HookKind::StopWith { config.hook_timeout } else { Some(config.attempt_limit()) }
     }
 
-    fn attempt(&mut self, id: HookId, retries: u32) {
-        let due = self.limit(id).map(|limit| self.now + limit);
-        self.run.hook = Some(Attempt { id, retries, running: true, due });
-        self.act(Action::RunHook(id));
+    fn attempt(self, context: Context) -> Progress {
+        context.actions.push_back(Action::RunHook(self.id, self.outcome));
+        Progress::Going(Self {
+            is_running: true,
+            due: self.limit(context.config).map(|limit| context.now + limit),
+            ..self
+        })
     }
 
-    pub(super) fn on_hook_ended(&mut self, ok: bool) {
-        let Some(Attempt { id, retries, .. }) = self.run.hook.take_if(|attempt| attempt.running) else {
-            return;
-        };
-        if !ok && retries < self.config.hook_retries {
-            self.run.hook =
-                Some(Attempt { id, retries: retries + 1, running: false, due: Some(self.now + RETRY_PAUSE) });
-        } else if !ok && id.kind == HookKind::StopWith {
-            self.act(Action::Tell(self.farewell()));
-        } else {
-            self.run_hooks(id.kind, id.index + 1);
+    pub fn ended(self, ok: bool, context: Context) -> Progress {
+        if !self.is_running {
+            return Progress::Going(self);
         }
+        if !ok && self.retries < context.config.hook_retries {
+            return Progress::Going(Self {
+                retries: self.retries + 1,
+                is_running: false,
+                due: Some(context.now + RETRY_PAUSE),
+                ..self
+            });
+        }
+        Self::from_place(self.kind, self.place + 1, self.outcome, ok, context)
     }
 
-    pub(super) fn on_hook_tick(&mut self) {
-        match self.run.hook.filter(|attempt| self.is_due(attempt.due)) {
-            Some(Attempt { id, running: true, .. }) => {
-                self.report(Report::HookTimedOut(id, self.limit(id).unwrap_or_default()));
-                self.act(Action::EndHook);
-                self.on_hook_ended(false);
-            }
-            Some(Attempt { id, retries, .. }) => self.attempt(id, retries),
-            None => {}
+    pub fn tick(self, context: Context) -> Progress {
+        if self.due.is_none_or(|due| context.now < due) {
+            return Progress::Going(self);
         }
+        if !self.is_running {
+            return self.attempt(context);
+        }
+        let limit = self.limit(context.config).unwrap_or_default();
+        context.actions.extend([Action::Report(Report::HookTimedOut(self.id, limit)), Action::EndHook]);
+        self.ended(false, context)
     }
 
-    pub(super) fn end_hook(&mut self) {
-        if self.run.hook.take().is_some_and(|attempt| attempt.running) {
-            self.act(Action::EndHook);
-        }
+    pub fn cancel(self) -> Option<Action> {
+        self.is_running.then_some(Action::EndHook)
     }
 }

@@ -1,112 +1,100 @@
-//! The life cycle, as a pure state machine: `(state, now, Event) -> Actions`.
+//! The one state machine: `(state, now, Event) -> (state, Actions)`. It makes no system call.
+//!
+//! Each stage of a stop is a method that enters it and returns the new state. A stage with nothing
+//! to do falls through to the next.
 
+mod events;
 mod hooks;
 #[cfg(test)]
 mod properties;
 mod restart;
-mod signals;
-mod stop;
+mod state;
 #[cfg(test)]
 mod tests;
-mod vocabulary;
 
-use crate::config::{Config, Mode};
-use crate::signal::Signal;
+pub use events::*;
 
-pub use hooks::RETRY_PAUSE;
+use crate::base::signal::{Signal, SignalSet};
+use crate::base::status::Status;
+use crate::config::budget::{Drain, LEFTOVERS_LIMIT, UNTIMED_LIMIT};
+use crate::config::hook::HookKind;
+use crate::config::{Config, Dialect, Restart, Target};
+use crate::rule::{Means, Terms};
+use hooks::{Context, HookRun, Progress};
+use restart::Restarts;
+use state::{Ending, LAST_NOTICE, NOTICE_AFTER, State, Stop};
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
-pub use vocabulary::*;
 
-/// With no `--grace`, for a stop that no platform is timing. It is systemd's default.
-pub const UNTIMED_LIMIT: Duration = Duration::from_secs(90);
-/// With no `--grace`, for what the app leaves behind.
-const SWEEP_LIMIT: Duration = Duration::from_secs(5);
-/// Early enough to be in the log before Docker's default 10 s are over.
-const NOTICE_AFTER: Duration = Duration::from_secs(5);
-const LAST_NOTICE: Duration = Duration::from_secs(9);
 /// SIGKILL cannot end a process that is another user's, or stuck in the kernel.
 const KILL_WAIT: Duration = Duration::from_millis(800);
-
-/// All that is forgotten when the app starts again.
-#[derive(Default)]
-struct Run {
-    started: Option<Instant>,
-    stop: Option<Stop>,
-    kill_at: Option<Instant>,
-    notice_at: Option<Instant>,
-    /// The end of the drain, of the wait after SIGKILL, or of the back-off.
-    stage_ends: Option<Instant>,
-    hook: Option<hooks::Attempt>,
-    told: Option<Instant>,
-    escalations_sent: usize,
-    last_forwarded: Option<(Signal, Instant)>,
-    outcome: Option<Outcome>,
-    post_stop_done: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Stop {
-    began: Instant,
-    /// What the app is told with, before `--rewrite`.
-    signal: Signal,
-    /// With no `--grace`, SIGKILL is left to someone else.
-    open_ended: bool,
-}
+/// An app that exits this soon after a signal is taken to have exited on it.
+const EXIT_WINDOW: Duration = Duration::from_secs(30);
 
 pub struct Lifecycle<'a> {
     config: &'a Config,
     now: Instant,
-    stage: Stage,
-    run: Run,
+    state: State,
     /// The app will not start again.
-    leaving: bool,
-    signalled: bool,
-    stop_file: bool,
-    history: restart::History,
+    is_leaving: bool,
+    /// A stop signal has come, so a further INT is a person who insists.
+    was_signalled: bool,
+    has_stop_file: bool,
+    restarts: Restarts,
     actions: VecDeque<Action>,
 }
 
 impl<'a> Lifecycle<'a> {
-    /// The first start is the caller's, so that not even a look at the clock delays it.
-    pub fn begins_with_app(config: &Config, stop_file: bool) -> bool {
-        !stop_file && !matches!(config.mode, Mode::Pause)
-    }
-
-    pub fn new(config: &'a Config, now: Instant, stop_file: bool) -> Self {
+    pub fn new(config: &'a Config, now: Instant, has_stop_file: bool) -> Self {
+        let (is_leaving, restarts, actions) = (!config.restarts(), Restarts::default(), VecDeque::new());
         let mut life = Self {
             config,
             now,
-            stage: Stage::Down,
-            run: Run::default(),
-            leaving: !config.restarts(),
-            signalled: false,
-            stop_file: false,
-            history: restart::History::default(),
-            actions: VecDeque::new(),
+            state: State::Down(None, None),
+            is_leaving,
+            was_signalled: false,
+            has_stop_file: false,
+            restarts,
+            actions,
         };
-        if Self::begins_with_app(config, stop_file) {
-            life.begin_run();
-        }
-        life.on_stop_file(stop_file);
+        life.state =
+            if has_stop_file || config.pause { life.on_stop_file(has_stop_file) } else { life.start() };
         life
     }
 
     pub fn handle(&mut self, now: Instant, event: Event) {
+        use State::*;
         self.now = now;
-        match (event, self.stage) {
-            (_, Stage::Done) => {}
-            (Event::Signal(arrival), _) => self.on_signal(arrival),
+        self.state = match (event, self.state) {
+            (_, Done) => Done,
+            (Event::Signal(arrival), _) if arrival.servers_own || self.config.stops_on(arrival.signal) => {
+                self.on_stop_signal(arrival)
+            }
+            (Event::Signal(arrival), _) => self.forward(arrival),
             (Event::StopFile { present }, _) => self.on_stop_file(present),
             (Event::Tick, _) => self.on_tick(),
-            (Event::HookEnded { ok }, _) => self.on_hook_ended(ok),
-            (Event::Interrupted, stage) if stage < Stage::Told => self.on_interrupted(),
-            (Event::StartFailed(code), Stage::Running) => self.on_start_failed(code),
-            (Event::Quiet, Stage::Drain) => self.end_drain(true),
-            (Event::AppExited(status), stage) if stage <= Stage::Told => self.on_app_exited(status),
-            (Event::AllGone, Stage::Sweep | Stage::Killed) => self.post_stop(),
-            _ => {}
-        }
+            (Event::HookEnded { ok }, _) => self.step_hooks(&|hooks, context| hooks.ended(ok, context)),
+            (Event::StartFailed(code), Running(_)) => self.on_start_failed(code),
+            (Event::Interrupted, Running(_) | PreStop(..) | Draining(..)) => self.on_interrupted(),
+            (Event::Drained, Draining(stop, _)) => self.end_drain(stop),
+            (
+                Event::AppEnded { status, we_sent_kill },
+                Running(_) | PreStop(..) | Draining(..) | Told(..),
+            ) => self.on_app_ended(status, we_sent_kill),
+            (Event::AppEnded { status, .. }, Killed(_, until)) => {
+                Killed(self.conclude(Outcome::new(status, true, true, &self.config.ok_exit), true), until)
+            }
+            (Event::AllGone, Leftovers(_, ending) | Killed(ending, _)) => self.post_stop(ending),
+            // The answer to an action of an earlier state.
+            (
+                Event::StartFailed(_)
+                | Event::Interrupted
+                | Event::Drained
+                | Event::AppEnded { .. }
+                | Event::AllGone,
+                state,
+            ) => state,
+        };
     }
 
     pub fn next_action(&mut self) -> Option<Action> {
@@ -114,41 +102,355 @@ impl<'a> Lifecycle<'a> {
     }
 
     /// When `Event::Tick` is due.
+    pub fn due(&self) -> Option<Instant> {
+        self.state.due()
+    }
+
+    /// When SIGKILL is due.
     pub fn deadline(&self) -> Option<Instant> {
-        let run = &self.run;
-        let hook = run.hook.and_then(|attempt| attempt.due);
-        let escalation = self.next_escalation().map(|(due, _)| due);
-        [run.kill_at, run.notice_at, run.stage_ends, hook, escalation].into_iter().flatten().min()
+        { self.state }.stop()?.deadline
     }
 
-    pub fn stage(&self) -> Stage {
-        self.stage
+    /// Whether the app runs, and no stop has begun.
+    pub fn is_serving(&self) -> bool {
+        matches!(self.state, State::Running(_))
     }
 
-    pub fn stop_began(&self) -> Option<Instant> {
-        self.run.stop.map(|stop| stop.began)
+    // ---- The stages, in their order
+
+    fn start(&mut self) -> State {
+        self.restarts.started(self.now);
+        self.act(Action::Start);
+        State::Running(None)
     }
 
-    pub fn kill_at(&self) -> Option<Instant> {
-        self.run.kill_at
+    fn begin_stop(&mut self, cause: Cause, signal: Signal) -> Stop {
+        self.report(Report::StopBegan(cause, self.now));
+        Stop::new(self.now, signal, self.config.grace)
     }
 
-    /// `kill_at`, unless that is only the last resort of a stop with no `--grace`.
-    pub fn grace_ends(&self) -> Option<Instant> {
-        self.run.kill_at.filter(|_| self.config.grace.is_some() || self.stage > Stage::Told)
+    fn pre_stop(&mut self, stop: Stop) -> State {
+        match HookRun::begin(HookKind::PreStop, None, self.context()) {
+            Progress::Going(hooks) => State::PreStop(stop, hooks),
+            Progress::Over(_) => self.drain(stop),
+        }
     }
 
-    pub fn outcome(&self) -> Option<Outcome> {
-        self.run.outcome
+    fn drain(&mut self, stop: Stop) -> State {
+        let plan = Drain::plan(
+            self.config,
+            stop.deadline.map(|deadline| deadline.saturating_duration_since(self.now)),
+        );
+        if plan.longest().is_zero() {
+            return self.tell(stop);
+        }
+        self.report(Report::Draining(plan.longest()));
+        self.act(Action::WatchTraffic(plan));
+        State::Draining(stop, self.now + plan.longest())
     }
 
-    /// Whether the container ends with this run of the app.
-    pub fn is_leaving(&self) -> bool {
-        self.leaving
+    fn end_drain(&mut self, stop: Stop) -> State {
+        self.leave_stage();
+        self.report(Report::DrainEnded);
+        self.tell(stop)
     }
 
-    fn is_paused(&self) -> bool {
-        matches!(self.config.mode, Mode::Pause)
+    fn tell(&mut self, stop: Stop) -> State {
+        let (stop, terms) = self.terms(stop);
+        self.act(Action::Tell(terms));
+        match (terms.means == Means::Hook).then(|| HookRun::begin(HookKind::StopWith, None, self.context())) {
+            Some(Progress::Going(hooks)) => State::Told(stop, Some(hooks)),
+            Some(Progress::Over(_)) | None => State::Told(stop, None),
+        }
+    }
+
+    /// Starts the app's own time.
+    fn terms(&self, stop: Stop) -> (Stop, Terms) {
+        let mut stop = if stop.is_open_ended { stop } else { stop.ending_within(UNTIMED_LIMIT, self.now) };
+        stop.notice_at = stop.notice_at.or((!self.config.dialect.is_peer()).then(|| self.now + NOTICE_AFTER));
+        let mut terms = Terms::new(self.config, stop.signal, stop.began, self.now, stop.deadline);
+        terms.last_call.take_if(|_| stop.is_servers_own && terms.means == Means::Signal);
+        (stop, terms)
+    }
+
+    fn stop_leftovers(&mut self, stop: Option<Stop>, ending: Ending) -> State {
+        // No platform is timing an exit that it did not ask for, and the peers wait for no leftover at all.
+        let untimed = || Stop::new(self.now, Signal::TERM, self.config.grace.or(Some(LEFTOVERS_LIMIT)));
+        let stop = stop
+            .filter(|stop| stop.deadline.is_some() || !self.config.dialect.is_peer())
+            .unwrap_or_else(untimed);
+        let stop = if stop.is_open_ended { stop } else { stop.ending_within(UNTIMED_LIMIT, self.now) };
+        let terms = Terms::for_leftovers(self.config, stop.began, self.now, stop.deadline);
+        self.act(Action::StopLeftovers { terms, outsiders: self.is_leaving });
+        State::Leftovers(stop, ending)
+    }
+
+    fn kill_all(&mut self, stage: Stage) -> State {
+        self.act(Action::KillAll { stage, outsiders: self.is_leaving });
+        self.leave_stage();
+        let outcome = Outcome::new(Status::Killed(Signal::KILL), true, true, &[]);
+        let ending = if let State::Leftovers(_, ending) = self.state {
+            ending
+        } else {
+            Ending { outcome, in_a_stop: true, hooks_have_run: false }
+        };
+        State::Killed(ending, self.now + KILL_WAIT)
+    }
+
+    fn post_stop(&mut self, ending: Ending) -> State {
+        match (!ending.hooks_have_run)
+            .then(|| HookRun::begin(HookKind::PostStop, Some(ending.outcome), self.context()))
+        {
+            Some(Progress::Going(hooks)) => State::PostStop(ending, hooks),
+            Some(Progress::Over(_)) | None => self.after_run(ending),
+        }
+    }
+
+    fn after_run(&mut self, ending: Ending) -> State {
+        let ending = Ending { hooks_have_run: true, ..ending };
+        if self.is_leaving {
+            return self.exit(Some(ending));
+        }
+        if self.has_stop_file {
+            self.report(Report::Offline);
+            return State::Down(Some(ending), None);
+        }
+        if ending.in_a_stop {
+            return self.come_back();
+        }
+        let after = self.restarts.next_backoff();
+        self.report(Report::Restarting { count: self.restarts.starts, after, code: ending.outcome.code });
+        State::Down(Some(ending), Some(self.now + after))
+    }
+
+    fn come_back(&mut self) -> State {
+        self.restarts.forgive();
+        self.report(Report::BackOnline);
+        self.start()
+    }
+
+    /// The runs so far have spared `docker exec` sessions.
+    fn leave_while_down(&mut self, ending: Option<Ending>) -> State {
+        match ending {
+            Some(ending) => self.stop_leftovers(None, ending),
+            None => self.exit(None),
+        }
+    }
+
+    fn exit(&mut self, ending: Option<Ending>) -> State {
+        self.act(Action::Exit(ending.map_or(0, |ending| ending.outcome.code)));
+        State::Done
+    }
+
+    // ---- Events
+
+    fn on_stop_signal(&mut self, arrival: Arrival) -> State {
+        let signal = if arrival.servers_own { Signal::TERM } else { arrival.signal };
+        // Platforms repeat TERM, which many apps take as "quit now". Only a person repeats INT.
+        let insists = self.was_signalled && signal == Signal::INT;
+        (self.is_leaving, self.was_signalled) = (true, true);
+        let is_new = self.state.stop().is_some_and(|stop| stop.add(signal));
+        match self.state {
+            State::Running(_) => {
+                let mut stop = self.begin_stop(Cause::Signal(arrival.signal), signal);
+                let is_peer = self.config.dialect.is_peer();
+                (stop.is_servers_own, stop.is_open_ended) =
+                    (arrival.servers_own, arrival.from_platform || is_peer);
+                stop.notice_at = (stop.is_open_ended && stop.deadline.is_none() && !is_peer)
+                    .then(|| self.now + NOTICE_AFTER);
+                self.pre_stop(stop)
+            }
+            State::PreStop(stop, _) | State::Draining(stop, _) if insists => {
+                self.leave_stage();
+                self.report(Report::SkippedAhead);
+                self.tell(stop)
+            }
+            State::Told(..) if is_new && self.config.target == Target::App => {
+                self.act(Action::Retell(signal));
+                self.state
+            }
+            State::Told(..) | State::Leftovers(..) if insists || self.config.target != Target::App => {
+                self.forward(arrival)
+            }
+            State::PostStop(ending, _) if insists => {
+                self.leave_stage();
+                self.report(Report::SkippedAhead);
+                self.exit(Some(ending))
+            }
+            State::Down(ending, _) => self.leave_while_down(ending),
+            State::PreStop(..)
+            | State::Draining(..)
+            | State::Told(..)
+            | State::Leftovers(..)
+            | State::Killed(..)
+            | State::PostStop(..)
+            | State::Done => self.state,
+        }
+    }
+
+    fn forward(&mut self, Arrival { signal, payload, .. }: Arrival) -> State {
+        let suspends = self.config.dialect == Dialect::DumbInit && SignalSet::JOB_CONTROL.has(signal);
+        let as_stop =
+            suspends && self.config.target == Target::Group && self.config.rewrite_of(signal).is_none();
+        let delivered = if as_stop { Some(Signal::STOP) } else { self.config.rewritten(signal) };
+        if self.state.stage().is_some() {
+            self.actions.extend(delivered.map(|delivered| Action::Forward(delivered, payload)));
+            self.actions.extend(suspends.then_some(Action::Suspend));
+        }
+        match (self.state, delivered) {
+            (State::Running(_), Some(delivered)) if ![Signal::WINCH, Signal::CONT].contains(&signal) => {
+                State::Running(Some((delivered, self.now)))
+            }
+            (state, _) => state,
+        }
+    }
+
+    fn on_stop_file(&mut self, present: bool) -> State {
+        if std::mem::replace(&mut self.has_stop_file, present) == present {
+            return self.state;
+        }
+        self.is_leaving |= present && (self.config.restart != Restart::Always || self.config.pause);
+        match self.state {
+            State::Running(_) if present => {
+                let stop = self.begin_stop(Cause::StopFile, Signal::TERM);
+                self.pre_stop(stop)
+            }
+            State::Down(ending, _) if present => {
+                self.report(Report::Offline);
+                if self.is_leaving { self.leave_while_down(ending) } else { State::Down(ending, None) }
+            }
+            State::Down(..) => self.come_back(),
+            // `after_run` looks at the file.
+            state => state,
+        }
+    }
+
+    fn on_interrupted(&mut self) -> State {
+        (self.is_leaving, self.was_signalled) = (true, true);
+        self.leave_stage();
+        let stop =
+            self.state.stop().copied().unwrap_or_else(|| self.begin_stop(Cause::Terminal, Signal::INT));
+        let (stop, terms) =
+            self.terms(Stop { signal: Signal::INT, seen: stop.seen.with(Signal::INT), ..stop });
+        self.act(Action::Tell(Terms { means: Means::Terminal, ..terms }));
+        State::Told(stop, None)
+    }
+
+    fn on_start_failed(&mut self, code: u8) -> State {
+        // A later start may find the app's files half replaced, and is worth another try.
+        self.is_leaving |= self.restarts.starts == 1;
+        let ending = self.conclude(Outcome { code, reason: Reason::Exited }, false);
+        self.after_run(ending)
+    }
+
+    fn on_app_ended(&mut self, status: Status, we_sent_kill: bool) -> State {
+        self.leave_stage();
+        self.report(Report::AppEnded(status));
+        let stop = self.state.stop().copied();
+        let outcome = Outcome::new(status, we_sent_kill, stop.is_some(), &self.config.ok_exit);
+        if let Some(stage) = self.state.stage().filter(|_| outcome.reason == Reason::Killed) {
+            self.report(Report::ForeignKill(stage));
+        }
+        // An image's STOPSIGNAL that is not in `--stop-on` stops the app with no drain and no hooks.
+        let has_stages = self.config.drain > Some(Duration::ZERO)
+            || self.config.hooks.all().any(|(_, kind, _)| kind != HookKind::PostStop);
+        if let State::Running(Some((signal, at))) = self.state
+            && has_stages
+            && self.now <= at + EXIT_WINDOW
+        {
+            self.report(Report::StagesSkipped(signal));
+        }
+        let ending = self.conclude(outcome, stop.is_some());
+        if self.config.target == Target::Child && self.is_leaving {
+            self.post_stop(ending)
+        } else {
+            self.stop_leftovers(stop, ending)
+        }
+    }
+
+    /// Decides whether this run was the last.
+    fn conclude(&mut self, outcome: Outcome, in_a_stop: bool) -> Ending {
+        self.restarts.ended(self.now);
+        self.is_leaving |= matches!(self.config.restart, Restart::OnFailure { .. }) && outcome.code == 0;
+        if !self.is_leaving && self.restarts.are_used_up(self.config.restart) {
+            self.is_leaving = true;
+            self.report(Report::GaveUp { restarts: self.restarts.starts - 1 });
+        }
+        Ending { outcome, in_a_stop, hooks_have_run: false }
+    }
+
+    fn on_tick(&mut self) -> State {
+        let now = self.now;
+        if let (Some(stage), Some(stop)) = (self.state.stage(), self.state.stop()) {
+            if stop.deadline.is_some_and(|at| at <= now) {
+                return self.kill_all(stage);
+            }
+            self.actions.extend(stop.survey_at.take_if(|at| *at <= now).map(|_| Action::Survey));
+            if stop.notice_at.take_if(|at| *at <= now).is_some() {
+                // A drain that runs as planned is no news, until it is about to meet Docker's limit.
+                stop.notice_at =
+                    Some(stop.began + LAST_NOTICE).filter(|&at| stage == Stage::Draining && now < at);
+                let report = Report::StillWaiting { stage, has_deadline: stop.deadline.is_some() };
+                self.actions.extend(stop.notice_at.is_none().then_some(Action::Report(report)));
+            }
+        }
+        match self.state {
+            State::Draining(stop, until) if until <= now => self.end_drain(stop),
+            State::Killed(ending, until) if until <= now => {
+                self.report(Report::Unkillable);
+                self.is_leaving = true;
+                self.post_stop(ending)
+            }
+            State::Down(_, Some(restart_at)) if restart_at <= now => self.start(),
+            _ => self.step_hooks(&|hooks, context| hooks.tick(context)),
+        }
+    }
+
+    fn step_hooks(&mut self, step: &dyn Fn(HookRun, Context) -> Progress) -> State {
+        match self.state {
+            State::PreStop(stop, hooks) => match step(hooks, self.context()) {
+                Progress::Going(hooks) => State::PreStop(stop, hooks),
+                Progress::Over(_) => self.drain(stop),
+            },
+            State::Told(stop, Some(hooks)) => match step(hooks, self.context()) {
+                Progress::Going(hooks) => State::Told(stop, Some(hooks)),
+                Progress::Over(ok) => {
+                    self.actions.extend((!ok).then_some(Action::HookFailed));
+                    State::Told(stop, None)
+                }
+            },
+            State::PostStop(ending, hooks) => match step(hooks, self.context()) {
+                Progress::Going(hooks) => State::PostStop(ending, hooks),
+                Progress::Over(_) => self.after_run(ending),
+            },
+            State::Running(_)
+            | State::Draining(..)
+            | State::Told(_, None)
+            | State::Leftovers(..)
+            | State::Killed(..)
+            | State::Down(..)
+            | State::Done => self.state,
+        }
+    }
+
+    /// Ends whatever the present state has under way.
+    fn leave_stage(&mut self) {
+        self.actions.extend(match self.state {
+            State::PreStop(_, hooks) | State::Told(_, Some(hooks)) | State::PostStop(_, hooks) => {
+                hooks.cancel()
+            }
+            State::Draining(..) => Some(Action::EndDrain),
+            State::Running(_)
+            | State::Told(_, None)
+            | State::Leftovers(..)
+            | State::Killed(..)
+            | State::Down(..)
+            | State::Done => None,
+        });
+    }
+
+    fn context(&mut self) -> Context<'_> {
+        Context { config: self.config, now: self.now, actions: &mut self.actions }
     }
 
     fn act(&mut self, action: Action) {
@@ -157,54 +459,5 @@ impl<'a> Lifecycle<'a> {
 
     fn report(&mut self, report: Report) {
         self.act(Action::Report(report));
-    }
-
-    fn enter(&mut self, stage: Stage) {
-        self.end_hook();
-        self.stage = stage;
-        self.run.stage_ends = None;
-        self.run.notice_at.take_if(|_| stage > Stage::Told);
-        self.run.kill_at.take_if(|_| stage > Stage::Sweep);
-    }
-
-    /// The only way to set the deadline, so that nothing moves it later.
-    fn kill_within(&mut self, limit: Duration) {
-        let at = self.now + limit;
-        self.run.kill_at = Some(self.run.kill_at.map_or(at, |earlier| earlier.min(at)));
-    }
-
-    fn is_due(&self, at: Option<Instant>) -> bool {
-        at.is_some_and(|at| at <= self.now)
-    }
-
-    fn on_tick(&mut self) {
-        if self.is_due(self.run.kill_at) {
-            return self.kill_all();
-        }
-        if self.is_due(self.run.notice_at) {
-            // A drain that runs as planned is no news, until it is about to meet Docker's limit.
-            let last_moment = self.stop_began().map(|began| began + LAST_NOTICE);
-            self.run.notice_at = last_moment.filter(|&at| self.stage == Stage::Drain && self.now < at);
-            if self.run.notice_at.is_none() {
-                self.report(Report::StillWaiting(self.stage));
-            }
-        }
-        self.on_hook_tick();
-        while let Some((_, signal)) = self.next_escalation().filter(|(due, _)| *due <= self.now) {
-            self.run.escalations_sent += 1;
-            self.report(Report::Escalating(signal));
-            self.act(Action::Forward(signal, None));
-        }
-        if self.is_due(self.run.stage_ends) {
-            match self.stage {
-                Stage::Drain => self.end_drain(false),
-                Stage::Killed => {
-                    self.report(Report::Unkillable);
-                    self.leaving = true;
-                    self.post_stop();
-                }
-                _ => self.start(),
-            }
-        }
     }
 }

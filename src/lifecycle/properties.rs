@@ -1,9 +1,8 @@
 //! The life cycle over random configurations and random orders of events.
 
-use super::tests::arrival;
+use super::tests::{arrival, ended};
 use super::*;
 use crate::config::tests::read;
-use crate::status::Status;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
@@ -17,8 +16,7 @@ const OPTIONS: &[&str] = &[
     "--post-stop c",
     "--hook-retries 1",
     "--hook-timeout 2",
-    "--escalate 3:INT",
-    "-r TERM:0",
+    "-r INT:0",
     "-e 7",
     "-c",
     "-g",
@@ -34,8 +32,8 @@ fn event() -> impl Strategy<Value = Event> {
         3 => (select(signals.to_vec()), any::<bool>()).prop_map(|(signal, from_platform)| arrival(signal, from_platform)),
         2 => any::<bool>().prop_map(|present| Event::StopFile { present }),
         2 => any::<bool>().prop_map(|ok| Event::HookEnded { ok }),
-        2 => select(statuses.to_vec()).prop_map(Event::AppExited),
-        5 => select(vec![Event::Tick, Event::Tick, Event::AllGone, Event::AllGone, Event::Quiet]),
+        2 => select(statuses.to_vec()).prop_map(ended),
+        5 => select(vec![Event::Tick, Event::Tick, Event::AllGone, Event::AllGone, Event::Drained]),
         1 => select(vec![Event::Interrupted, Event::StartFailed(127)]),
     ]
 }
@@ -45,7 +43,10 @@ fn event() -> impl Strategy<Value = Event> {
 struct Witness {
     /// Some process of the app may exist. Once none does, its pids are free for reuse.
     processes: bool,
+    /// The app's end has not been reported.
+    app: bool,
     hook: bool,
+    drain: bool,
     code: Option<u8>,
     exits: u32,
     signalled: bool,
@@ -54,65 +55,74 @@ struct Witness {
 
 impl Witness {
     fn step(&mut self, life: &mut Lifecycle, now: Instant, event: Event) {
-        let (config, stage, kill_at) = (life.config, life.stage, life.kill_at());
+        let (config, state, deadline) = (life.config, life.state, life.deadline());
         match event {
-            Event::AppExited(status) if stage <= Stage::Told => {
-                self.code = Some(if config.ok_exit.contains(&status.code()) { 0 } else { status.code() })
+            // The loop reports an end once.
+            Event::AppEnded { .. } if !self.app => return,
+            Event::AppEnded { status, .. } => {
+                (self.code, self.app) =
+                    (Some(if config.ok_exit.contains(&status.code()) { 0 } else { status.code() }), false)
             }
-            Event::StartFailed(code) if stage == Stage::Running => {
-                (self.code, self.processes) = (Some(code), false)
+            Event::StartFailed(code) if life.is_serving() => {
+                (self.code, self.processes, self.app) = (Some(code), false, false)
             }
-            Event::AllGone if matches!(stage, Stage::Sweep | Stage::Killed) => self.processes = false,
+            Event::AllGone if matches!(state, State::Leftovers(..) | State::Killed(..)) => {
+                (self.processes, self.app) = (false, false)
+            }
             Event::HookEnded { .. } => self.hook = false,
             Event::Signal(arrival) => self.signalled |= config.stops_on(arrival.signal),
             _ => {}
         }
         life.handle(now, event);
-        let mut started = false;
-        while let Some(action) = life.next_action() {
-            assert_eq!(self.exits, 0, "{action:?} after the exit");
-            started |= action == Action::Start;
-            self.see(action);
-        }
-        let last_sweep = stage == Stage::Down && life.leaving;
-        assert!(life.stage >= stage || started || last_sweep, "{stage:?} went back to {:?}", life.stage);
-        if let (Some(before), false) = (kill_at, started || life.stage > Stage::Sweep) {
-            assert!(life.kill_at().is_some_and(|after| after <= before), "the deadline moved later");
-        }
-        if let (Some(grace), Some(began), true) =
-            (config.grace, life.stop_began(), life.stage <= Stage::Sweep && !life.run.post_stop_done)
+        let actions: Vec<Action> = std::iter::from_fn(|| life.next_action()).collect();
+        actions.iter().for_each(|&action| self.see(action));
+        if let (Some(before), Some(after), false) =
+            (deadline, life.deadline(), actions.contains(&Action::Start))
         {
+            assert_eq!(after, before, "the deadline moved");
+        }
+        if let (Some(grace), Some(stop)) = (config.grace, { life.state }.stop()) {
             assert!(
-                life.deadline().is_some_and(|deadline| deadline <= began + grace),
+                life.due().is_some_and(|due| due <= stop.began + grace),
                 "the stop can outlast its grace"
             );
         }
-        if life.stage == Stage::Running || (life.stage == Stage::Down && life.stop_file) {
-            assert_eq!(life.deadline(), None, "a timer while idle");
+        if life.is_serving() || (matches!(life.state, State::Down(..)) && life.has_stop_file) {
+            assert_eq!(life.due(), None, "a timer while idle");
         }
     }
 
     fn see(&mut self, action: Action) {
+        assert_eq!(self.exits, 0, "{action:?} after the exit");
         match action {
             Action::Start => {
-                assert!(!self.processes && !self.signalled && !self.hook, "a start too early or too late");
-                *self = Self { processes: true, ..Self::default() };
+                assert!(
+                    !self.processes && !self.signalled && !self.hook && !self.drain,
+                    "a start too early or too late"
+                );
+                *self = Self { processes: true, app: true, ..Self::default() };
             }
-            // The last sweep is for `docker exec` sessions, which a new snapshot finds.
-            Action::Sweep => self.processes = true,
+            // The last time is for `docker exec` sessions, which a new look finds.
+            Action::StopLeftovers { .. } => self.processes = true,
             Action::Forward(..) => assert!(self.processes, "a signal for a reaped app"),
-            Action::Tell(farewell) => {
-                assert!(self.code.is_none() && !self.told, "the app is told twice, or when it has gone");
-                self.told = farewell.signal.is_some();
+            Action::Tell(_) => assert!(
+                self.app && !self.drain && !std::mem::replace(&mut self.told, true),
+                "told twice, too soon or too late"
+            ),
+            Action::Retell(_) | Action::HookFailed => assert!(self.app && self.told),
+            Action::WatchTraffic(_) | Action::EndDrain => {
+                self.drain ^= true;
+                assert_eq!(self.drain, action != Action::EndDrain);
             }
-            Action::KillAll(_) => self.code = self.code.or(Some(137)),
-            Action::RunHook(_) => assert!(!std::mem::replace(&mut self.hook, true), "two hooks at once"),
+            Action::KillAll { .. } => self.code = self.code.or(Some(137)),
+            Action::RunHook(..) => assert!(!std::mem::replace(&mut self.hook, true), "two hooks at once"),
             Action::EndHook => assert!(std::mem::take(&mut self.hook), "a reaped hook is signalled"),
+            Action::Report(Report::Unkillable) => self.app = false,
             Action::Exit(code) => {
                 assert_eq!((Some(code), self.hook), (self.code, false));
                 self.exits += 1;
             }
-            _ => {}
+            Action::Suspend | Action::Survey | Action::Report(_) => {}
         }
     }
 }
@@ -128,20 +138,25 @@ proptest! {
     ) {
         let config = read(&format!("{name} {} app", options.join(" "))).unwrap();
         let mut now = Instant::now();
-        let mut life = Lifecycle::new(&config, now, false);
-        let mut witness = Witness { processes: true, ..Witness::default() };
+        let (mut life, mut witness) = (Lifecycle::new(&config, now, false), Witness::default());
+        witness.see(life.next_action().unwrap());
         for (pause, event) in events {
             // The loop never sleeps past a deadline.
             let wanted = now + Duration::from_millis(pause);
-            now = life.deadline().map_or(wanted, |deadline| deadline.clamp(now, wanted));
+            now = life.due().map_or(wanted, |due| due.clamp(now, wanted));
             witness.step(&mut life, now, event);
         }
-        // With a grace, one TERM and the clock alone have to end it.
+        // One TERM and the clock have to end it, but that with no grace the app takes its time.
         witness.step(&mut life, now, arrival(Signal::TERM, true));
         for _ in 0..32 {
-            now = life.deadline().unwrap_or(now);
-            witness.step(&mut life, now, Event::Tick);
+            let event = match (life.due(), life.state) {
+                (None, State::Told(..)) if config.grace.is_none() => ended(Status::SUCCESS),
+                (None, State::Leftovers(..)) if config.grace.is_none() => Event::AllGone,
+                _ => Event::Tick,
+            };
+            now = life.due().unwrap_or(now);
+            witness.step(&mut life, now, event);
         }
-        prop_assert!(witness.exits == 1 || config.grace.is_none());
+        prop_assert_eq!(witness.exits, 1);
     }
 }

@@ -1,159 +1,267 @@
-//! The running app: starting it, and noticing when it stops or ends.
+//! One run of the app: passing signals on, driving the stop rule, and SIGKILL.
 
-use super::delivery;
-use super::forwarding::View;
-use super::stopping::Stopping;
+use super::linux::Linux;
+use super::wait::POLL_INTERVAL;
+use crate::base::signal::Signal;
+use crate::base::status::Status;
 use crate::config::{Config, Target};
-use crate::lifecycle::{Event, Lifecycle};
-use crate::process::Spawner;
-use crate::process::terminal::Terminal;
-use crate::signal::Signal;
-use crate::status::Status;
-use crate::sys::signals::Namespace;
-use crate::tree::{Farewell, Peephole};
-use nix::unistd::{Pid, getpgid, getpgrp, getpid};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::time::Instant;
+use crate::inspect::sockets::{State, States};
+use crate::lifecycle::Event;
+use crate::rule::kernel::Kernel;
+use crate::rule::process::Process;
+use crate::rule::tree::{Processes, Tree};
+use crate::rule::{self, Stop, Terms, exit_code, forward};
+use crate::sys::signals::{Namespace, Payload};
+use nix::unistd::{Pid, getpid};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+/// A clean exit this soon after the start, with processes left, looks like a daemon's.
+const DAEMONISING: Duration = Duration::from_secs(10);
+/// A request that comes this long after the app was told was not already on its way.
+const SETTLING: Duration = Duration::from_millis(250);
+
+/// What the life cycle has asked for, and is yet to hear the end of.
+enum Work<'a> {
+    Running,
+    StoppingApp(Stop<'a>),
+    StoppingLeftovers(Stop<'a>),
+    Killing,
+    Nothing,
+}
+
+/// How far the reaping has got.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Children {
+    /// Zombies may be waiting, though no SIGCHLD is.
+    ToReap,
+    Alive,
+    None,
+}
+
+/// What a stop is waiting for, in words that are safe to log.
+#[derive(Clone, Default)]
+pub struct Survey {
+    pub names: Vec<String>,
+    /// One that may be the app and has not been told: as a process, and as `--app` would name it.
+    pub untold: Option<(String, String)>,
+    /// Connections that have brought requests since the app was told.
+    pub kept_alive: usize,
+}
 
 pub struct App<'a> {
-    pub(super) config: &'a Config,
-    pub(super) init: Pid,
-    pub(super) namespace: Option<Namespace>,
-    pub(super) terminal: Option<Terminal>,
-    /// Until it is reaped.
-    pub(super) child: Option<Pid>,
-    pub(super) run: Option<Run>,
-    /// Whether the last `wait` found that we have no children at all.
-    pub(super) childless: bool,
-    /// The graceful signal of the server that the app was last seen to be.
-    pub(super) server: Option<Signal>,
-    /// The process group of the latest hook, which is no part of the app.
-    pub(super) hook_group: Option<Pid>,
-    pub(super) view: Option<View>,
-}
-
-/// One start of the app.
-pub(super) struct Run {
-    pub group: Pid,
-    pub started: Instant,
-    peephole: Option<Peephole>,
-    pub stopped: bool,
-    /// The child's, if it ended before any walk of the tree began.
-    pub status: Option<Status>,
-    pub last_orphan: Option<Status>,
-    /// What the child or its group was told with, where no walk of the tree did the telling.
-    pub told_directly: Option<Farewell>,
-    pub stopping: Option<Stopping>,
-    pub sweep_begins: bool,
-    /// The child was told for want of /proc, and may be only a launcher.
-    pub blind: bool,
-}
-
-impl Run {
-    /// The app's status, if nothing more ends. Under `--wait-all`, a parent's clean exit only
-    /// says that its daemon has started.
-    pub fn standing_status(&self) -> Option<Status> {
-        self.status.map(|status| self.last_orphan.filter(|_| status == Status::SUCCESS).unwrap_or(status))
-    }
+    linux: Rc<Linux>,
+    pub tree: Rc<Tree<'a>>,
+    started: Instant,
+    told: Option<Instant>,
+    work: Work<'a>,
+    pub due: Option<Instant>,
+    /// The last that was taken before the deadline.
+    pub survey: Survey,
 }
 
 impl<'a> App<'a> {
-    pub fn new(config: &'a Config, namespace: Option<Namespace>) -> Self {
+    pub fn new(config: &'a Config, child: Pid) -> Self {
+        let linux = Rc::new(Linux::default());
+        let tree = Rc::new(Tree::new(linux.clone(), config, child));
         Self {
-            config,
-            init: namespace.map_or_else(getpid, Namespace::init),
-            namespace,
-            terminal: Terminal::find(),
-            child: None,
-            run: None,
-            childless: false,
-            server: None,
-            hook_group: None,
-            view: None,
-        }
-    }
-
-    pub fn start(&mut self, spawner: &Spawner) -> Result<(), u8> {
-        // Ctrl-C has to reach us to end a series of restarts, so such an app has to ask for the terminal.
-        let mut terminal =
-            self.terminal.as_mut().filter(|terminal| !self.config.restarts() && terminal.is_ours_to_lend());
-        let started = spawner.start_app(&self.config.command, terminal.as_deref());
-        match (&mut terminal, started) {
-            (Some(terminal), Ok(child)) => terminal.lend(child),
-            (Some(terminal), Err(_)) => terminal.give_to(getpgrp()),
-            (None, _) => {}
-        }
-        (self.childless, self.hook_group, self.run) = (false, None, None);
-        let child = started?;
-        // The app may be on this CPU, and what is left of our own start can wait.
-        std::thread::yield_now();
-        info!("started pid {child}");
-        let needed = self.config.target == Target::App || self.config.knows_servers();
-        let peephole = needed.then(|| Peephole::open(child)).flatten();
-        self.child = Some(child);
-        self.run = Some(Run {
-            group: child,
+            linux,
+            tree,
             started: Instant::now(),
-            peephole,
-            stopped: false,
-            status: None,
-            last_orphan: None,
-            told_directly: None,
-            stopping: None,
-            sweep_begins: false,
-            blind: false,
-        });
-        Ok(())
-    }
-
-    pub fn own_descriptors(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.peephole()
-            .into_iter()
-            .flat_map(Peephole::descriptors)
-            .chain(self.terminal.as_ref().map(|terminal| terminal.fd.as_fd()))
-    }
-
-    pub fn take_terminal_back(&mut self) {
-        self.terminal.iter_mut().for_each(Terminal::take_back);
-    }
-
-    pub fn hook_started(&mut self, group: Option<Pid>) {
-        (self.childless, self.hook_group) = (self.childless && group.is_none(), group);
-    }
-
-    pub(super) fn stopping(&self) -> Option<&Stopping> {
-        self.run.as_ref()?.stopping.as_ref()
-    }
-
-    pub(super) fn peephole(&self) -> Option<&Peephole> {
-        self.run.as_ref()?.peephole.as_ref()
-    }
-
-    pub fn stopped(&mut self, pid: Pid, signal: Signal) {
-        let Some(run) = &mut self.run else { return };
-        run.stopped |= self.child == Some(pid);
-        let in_group = getpgid(Some(pid)) == Ok(run.group);
-        if in_group && self.terminal.as_mut().is_some_and(|terminal| terminal.app_stopped(run.group, signal))
-        {
-            let _ = delivery::to_group(run.group, Signal::CONT);
+            told: None,
+            work: Work::Running,
+            due: None,
+            survey: Survey::default(),
         }
     }
 
-    /// Any child of ours has been reaped.
-    pub fn ended(&mut self, pid: Pid, status: Status, life: &Lifecycle) -> Option<Event> {
-        let was_child = self.child.take_if(|child| *child == pid).is_some();
-        if !was_child && self.config.log_reaped {
-            warn!("reaped pid {pid}, which {status}");
+    pub fn begin_turn(&self, deadline: Option<Instant>) {
+        self.linux.begin_turn(deadline);
+    }
+
+    /// A look that leaves no trace, from `pid` down.
+    pub fn glance_at(&self, pid: Pid) -> Tree<'a> {
+        let tree = Tree::new(self.linux.clone(), self.tree.config, pid);
+        tree.child.ended.set(pid == self.tree.child.pid && self.tree.child.ended.get());
+        tree.hook.set(self.tree.hook.get());
+        tree
+    }
+
+    pub fn forward(&self, signal: Signal, payload: Option<Payload>) {
+        let (tree, linux) = (self.glance_at(self.tree.child.pid), &self.linux);
+        let (group, child) = (tree.child.pid, (!tree.child.ended.get()).then_some(tree.child.pid));
+        self.tree.sent_kill.set(self.tree.sent_kill.get() || signal == Signal::KILL);
+        let recipients: Vec<Pid> = match tree.config.target {
+            Target::App => forward::recipients(&tree, signal).iter().map(|process| process.pid).collect(),
+            Target::Child => child.into_iter().collect(),
+            // No call sends a value to a group, so each member gets its own.
+            Target::Group if payload.is_some() => linux
+                .descendants(getpid())
+                .into_iter()
+                .filter(|&pid| linux.stat(pid).is_some_and(|stat| stat.group == group))
+                .collect(),
+            Target::Group => Vec::new(),
+        };
+        // An app may leave the group that we made for it.
+        let recipients = if recipients.is_empty() && !linux.send_group(group, signal) {
+            child.into_iter().collect()
+        } else {
+            recipients
+        };
+        for pid in recipients {
+            linux.queue(pid, signal, payload);
         }
-        let run = self.run.as_mut()?;
-        if let Some(stopping) = &mut run.stopping {
-            stopping.ended(pid, status);
-        } else if was_child {
-            return self.child_ended(status, life);
-        } else if self.hook_group.is_none_or(|hook| hook != pid && status != Status::Killed(Signal::KILL)) {
-            // Neither a hook, nor one of the children that a hook is killed with.
-            run.last_orphan = Some(status);
+    }
+
+    /// Whether the app is a known server that stops on `signal`.
+    pub fn stops_on(&self, signal: Signal) -> bool {
+        let tree = self.glance_at(self.tree.child.pid);
+        forward::recipients(&tree, signal)
+            .iter()
+            .any(|process| tree.facts(process).own_stop_signal() == Some(signal))
+    }
+
+    /// Until now every orphan was the app's own.
+    pub fn hook_begins(&self, start: &dyn Fn() -> Option<Pid>) -> Option<Pid> {
+        if self.tree.hook.get().is_none() && !self.tree.at_leftovers.get() {
+            self.tree.orphans(false);
         }
-        None
+        start().inspect(|&hook| self.tree.hook.set(Some(hook)))
+    }
+
+    /// With its children, those that have left its process group too.
+    pub fn kill_hook(&self, hook: Pid) {
+        let below = self.linux.descendants(hook);
+        self.linux.send_group(hook, Signal::KILL);
+        below.into_iter().for_each(|pid| _ = self.linux.send(pid, Signal::KILL));
+    }
+
+    pub fn tell(&mut self, terms: Terms) {
+        self.told = Some(Instant::now());
+        self.begin(Work::StoppingApp(Stop::of_app(self.tree.clone(), terms)));
+    }
+
+    pub fn stop_leftovers(&mut self, terms: Terms, outsiders: bool) {
+        self.work = Work::Nothing;
+        self.begin(Work::StoppingLeftovers(Stop::of_leftovers(self.tree.clone(), terms, outsiders)));
+    }
+
+    /// What an app that exited cleanly has left, if that looks like a daemon.
+    pub fn daemon(&self) -> Option<Rc<Process>> {
+        let is_daemon = |orphan: &Rc<Process>| {
+            self.started.elapsed() < DAEMONISING
+                || orphan.seen().stat.as_ref().is_some_and(|stat| stat.session == orphan.pid)
+        };
+        let has_exited = self.tree.child.status.get() == Some(Status::SUCCESS)
+            && self.told.is_none()
+            && self.tree.hook.get().is_none()
+            && !self.tree.at_leftovers.get();
+        has_exited.then(|| self.tree.orphans(false).into_iter().find(is_daemon)).flatten()
+    }
+
+    /// Returns the app's end, unless that has been reported.
+    pub fn kill_all(&mut self, outsiders: bool) -> Option<Event> {
+        match Namespace::owned().filter(|_| outsiders) {
+            Some(namespace) => namespace.kill_others(),
+            None => {
+                self.linux.send_group(self.tree.child.pid, Signal::KILL);
+                self.tree.send(&self.tree.child, Signal::KILL);
+                // Before anything is resumed, or a script could start its next command.
+                self.begin_turn(None);
+                self.kill_descendants();
+            }
+        }
+        self.tree.all_killed.set(true);
+        let was_open = matches!(self.work, Work::Running | Work::StoppingApp(_));
+        self.begin(Work::Killing);
+        was_open.then(|| self.ended())
+    }
+
+    fn kill_descendants(&self) {
+        self.linux.descendants(getpid()).into_iter().for_each(|pid| _ = self.linux.send(pid, Signal::KILL));
+    }
+
+    fn begin(&mut self, work: Work<'a>) {
+        (self.work, self.due) = (work, Some(Instant::now()));
+    }
+
+    fn ended(&self) -> Event {
+        Event::AppEnded {
+            status: exit_code::of_container(&self.tree),
+            we_sent_kill: self.tree.sent_kill.get(),
+        }
+    }
+
+    pub fn wake(&mut self) {
+        self.due = self.due.map(|_| Instant::now());
+    }
+
+    /// Moves the work on, and says when it is over. Only a reaped child's status is certain.
+    pub fn advance(&mut self, children: Children, has_terminal: bool) -> Option<Event> {
+        let (began, config) = (Instant::now(), self.tree.config);
+        let is_due = self.due.is_some_and(|due| due <= began);
+        let event = match &mut self.work {
+            Work::Running if self.tree.child.ended.get() => {
+                let by_ctrl_c = has_terminal
+                    && config.target != Target::Child
+                    && self.tree.child.status.get()?.is(Signal::INT);
+                if by_ctrl_c {
+                    return Some(Event::Interrupted);
+                }
+                (!config.wait_all || children == Children::None).then(|| self.ended())?
+            }
+            Work::StoppingApp(stop) | Work::StoppingLeftovers(stop) if is_due => {
+                // A long look is followed by a rest as long, which bounds their share of a CPU.
+                if let Some(wait) = stop.advance() {
+                    self.due = Some(Instant::now() + wait.max(began.elapsed() / 4));
+                    return None;
+                }
+                let is_over = children != Children::ToReap && !self.linux.is_late();
+                is_over.then(|| if self.tree.at_leftovers.get() { Event::AllGone } else { self.ended() })?
+            }
+            Work::Killing if children == Children::None => Event::AllGone,
+            Work::Killing if is_due => {
+                // Those that were being forked, or are in no group of ours.
+                self.kill_descendants();
+                self.due = Some(Instant::now() + POLL_INTERVAL);
+                return None;
+            }
+            Work::Running
+            | Work::StoppingApp(_)
+            | Work::StoppingLeftovers(_)
+            | Work::Killing
+            | Work::Nothing => return None,
+        };
+        (self.work, self.due) = (Work::Nothing, None);
+        Some(event)
+    }
+
+    /// Those that were told and have not been seen to end. It reads nothing.
+    pub fn awaited(&self) -> Vec<String> {
+        let mut told: Processes = rule::outstanding(&self.tree);
+        told.extend((told.is_empty() && !self.tree.child.ended.get()).then(|| self.tree.child.clone()));
+        told.iter().map(ToString::to_string).collect()
+    }
+
+    pub fn take_survey(&mut self) -> &Survey {
+        let tree = &self.tree;
+        tree.facts(&tree.child);
+        let waiting = rule::waiting_for(tree);
+        let untold = waiting
+            .untold
+            .map(|process| (process.to_string(), process.seen().names.last().cloned().unwrap_or_default()));
+        let ports: Vec<u16> =
+            tree.told.borrow().iter().flat_map(|process| process.ports.borrow().clone()).collect();
+        let since = self.told.map(|told| told.elapsed().saturating_sub(SETTLING)).unwrap_or_default();
+        let open = if ports.is_empty() { Rc::default() } else { self.linux.sockets(States::OPEN) };
+        let is_closed =
+            |port| !open.iter().any(|socket| socket.state == State::Listen && socket.port == port);
+        let closed: Vec<u16> = ports.into_iter().filter(|&port| is_closed(port)).collect();
+        let is_used = |socket: &&crate::inspect::sockets::Socket| {
+            socket.exchange.is_some_and(|exchange| exchange.since_received.max(exchange.since_sent) < since)
+        };
+        let kept_alive = crate::watch::answers::connections(&open, &closed).filter(is_used).count();
+        self.survey = Survey { names: self.awaited(), untold, kept_alive };
+        &self.survey
     }
 }

@@ -1,6 +1,6 @@
 //! Sleeping until the next signal, descriptor or deadline.
 
-use crate::signal::SignalSet;
+use crate::base::signal::SignalSet;
 use crate::sys::signals::{self, Received};
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::time::TimeSpec;
@@ -10,11 +10,13 @@ use std::time::{Duration, Instant};
 /// How often to look at what the kernel cannot wake us for.
 pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
+#[derive(Default)]
 pub struct Woken {
     /// The first of those pending.
     pub signal: Option<Received>,
     /// Some descriptor may be readable.
-    pub descriptor: bool,
+    pub readable: bool,
+    pub alarm: bool,
 }
 
 #[derive(Default)]
@@ -24,23 +26,44 @@ pub struct Waiter {
 }
 
 impl Waiter {
-    pub fn wait(&mut self, descriptors: Vec<BorrowedFd>, until: Option<Instant>) -> Woken {
+    pub fn wait(
+        &mut self,
+        descriptors: Vec<BorrowedFd>,
+        alarm: Option<(BorrowedFd, PollFlags)>,
+        until: Option<Instant>,
+    ) -> Woken {
         let mut limit = until.map(|until| until.saturating_duration_since(Instant::now()));
-        let mut descriptor = !descriptors.is_empty();
-        if descriptor {
-            match self.poll(descriptors, limit) {
-                Ok(readable) => (descriptor, limit) = (readable, Some(Duration::ZERO)),
-                Err(_) => limit = Some(limit.map_or(POLL_INTERVAL, |limit| limit.min(POLL_INTERVAL))),
+        let mut woken = Woken { readable: !descriptors.is_empty(), ..Woken::default() };
+        if woken.readable || alarm.is_some() {
+            match self.poll(descriptors, alarm, limit) {
+                Ok(polled) => (woken, limit) = (polled, Some(Duration::ZERO)),
+                Err(_) if woken.readable => {
+                    limit = Some(limit.map_or(POLL_INTERVAL, |limit| limit.min(POLL_INTERVAL)))
+                }
+                Err(_) => {}
             }
         }
-        Woken { signal: signals::take(SignalSet::ALL, limit), descriptor }
+        Woken { signal: signals::take(SignalSet::ALL, limit), ..woken }
     }
 
-    fn poll(&mut self, descriptors: Vec<BorrowedFd>, limit: Option<Duration>) -> nix::Result<bool> {
-        let pending = self.pending.take().map_or_else(signals::pending_fd, Ok)?;
-        let all = [AsFd::as_fd(self.pending.insert(pending))].into_iter().chain(descriptors);
-        let mut all: Vec<PollFd> = all.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
+    fn poll(
+        &mut self,
+        descriptors: Vec<BorrowedFd>,
+        alarm: Option<(BorrowedFd, PollFlags)>,
+        limit: Option<Duration>,
+    ) -> nix::Result<Woken> {
+        let (pending, count) = (self.pending.take().map_or_else(signals::pending_fd, Ok)?, descriptors.len());
+        let readers = descriptors
+            .into_iter()
+            .chain([AsFd::as_fd(self.pending.insert(pending))])
+            .map(|fd| (fd, PollFlags::POLLIN));
+        let mut all: Vec<PollFd> = readers.chain(alarm).map(|(fd, flags)| PollFd::new(fd, flags)).collect();
         ppoll(&mut all, limit.map(TimeSpec::from_duration), None)?;
-        Ok(all.iter().skip(1).any(|fd| fd.any() != Some(false)))
+        let is_ready = |fd: &PollFd| fd.any() != Some(false);
+        Ok(Woken {
+            signal: None,
+            readable: all.iter().take(count).any(is_ready),
+            alarm: all.get(count + 1).is_some_and(is_ready),
+        })
     }
 }

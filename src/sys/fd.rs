@@ -1,12 +1,11 @@
 //! Calls on descriptors that nix lacks, or on those that we inherited and so do not own.
 
-use crate::bytes;
 use nix::fcntl::{OFlag, open};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::stat::Mode;
-use std::io::IoSlice;
-use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, RawFd};
+use std::io::{IoSlice, IsTerminal};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, IntoRawFd, RawFd};
 
 // SAFETY: drainit never closes 0 to 2, and `reserve_stdio` opens those that it found closed.
 pub const STDIO: [BorrowedFd; 3] =
@@ -25,16 +24,28 @@ pub fn reserve_stdio() {
     }
 }
 
-/// Writes `line` unless that would block. O_NONBLOCK is no way to do it: the app shares the flag.
+/// Writes `line` unless that would block. O_NONBLOCK on stderr is no way to do it: the app shares the flag.
 pub fn write_stderr(line: &[u8]) {
     let [_, _, stderr] = STDIO;
     let slice = IoSlice::new(line);
-    // SAFETY: `IoSlice` has the layout of `iovec`. An offset of -1 is the current position.
-    let written =
-        unsafe { libc::syscall(libc::SYS_pwritev2, 2, &slice, 1usize, -1isize, 0usize, libc::RWF_NOWAIT) };
-    // Terminals, most files and older kernels refuse that flag.
-    if written < 0 && poll(&mut [PollFd::new(stderr, PollFlags::POLLOUT)], PollTimeout::ZERO) == Ok(1) {
-        let _ = nix::unistd::write(stderr, line);
+    // SAFETY: `IoSlice` has the layout of `iovec`. An offset of -1, in two halves, is the current position.
+    if unsafe { libc::syscall(libc::SYS_pwritev2, 2, &slice, 1usize, -1isize, -1isize, libc::RWF_NOWAIT) }
+        >= 0
+    {
+        return;
+    }
+    // Terminals, most files and older kernels refuse that flag. A terminal is writable while it has
+    // room for one byte, so it is opened anew, with flags of our own.
+    let flags = OFlag::O_WRONLY | OFlag::O_NONBLOCK | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
+    let reopen = || {
+        open(c"/proc/self/fd/2", flags, Mode::empty())
+            .or_else(|_| open(c"/dev/tty", flags, Mode::empty()))
+            .ok()
+    };
+    let terminal = stderr.is_terminal().then(reopen).flatten();
+    let output = terminal.as_ref().map_or(stderr, AsFd::as_fd);
+    if poll(&mut [PollFd::new(output, PollFlags::POLLOUT)], PollTimeout::ZERO) == Ok(1) {
+        let _ = nix::unistd::write(output, line);
     }
 }
 
@@ -61,7 +72,7 @@ fn close_range(first: RawFd, last: RawFd) {
 
 /// How many descriptors this process may have open.
 pub fn limit() -> u64 {
-    getrlimit(Resource::RLIMIT_NOFILE).map_or(CLOSE_LIMIT, |(soft, _)| soft)
+    getrlimit(Resource::RLIMIT_NOFILE).map_or(CLOSE_LIMIT, |(soft, _)| soft as _)
 }
 
 /// Has a TCP listener hold back each connection until it has data, for some seconds.
@@ -72,33 +83,10 @@ pub fn defer_accept(listener: BorrowedFd) {
     unsafe { libc::setsockopt(listener.as_raw_fd(), libc::IPPROTO_TCP, libc::TCP_DEFER_ACCEPT, value, size) };
 }
 
-/// Calls `found` with each name in a directory, while `go_on` says so. libc's `opendir` would call `malloc`.
-pub fn list_directory(
-    directory: BorrowedFd,
-    found: &mut dyn FnMut(&[u8]),
-    go_on: &dyn Fn() -> bool,
-) -> nix::Result<()> {
-    // In a `linux_dirent64`.
-    const LENGTH_AT: usize = 16;
-    const NAME_AT: usize = 19;
-    let mut buffer = [0; 2048];
-    loop {
-        // SAFETY: the kernel writes at most the length that it is given.
-        let length = unsafe {
-            libc::syscall(libc::SYS_getdents64, directory.as_raw_fd(), buffer.as_mut_ptr(), buffer.len())
-        };
-        let mut rest = buffer.get(..nix::errno::Errno::result(length)? as usize).unwrap_or_default();
-        if rest.is_empty() {
-            return Ok(());
-        }
-        while let Some((entry, after)) = bytes::array(rest, LENGTH_AT)
-            .and_then(|length| rest.split_at_checked(usize::from(u16::from_ne_bytes(length)).max(NAME_AT)))
-        {
-            found(bytes::split(entry.get(NAME_AT..).unwrap_or_default(), 0).next().unwrap_or_default());
-            rest = after;
-        }
-        if !go_on() {
-            return Ok(());
-        }
-    }
+/// How many bytes wait in a pipe.
+pub fn unread(pipe: BorrowedFd) -> usize {
+    let mut count: libc::c_int = 0;
+    // SAFETY: the kernel writes one int.
+    unsafe { libc::ioctl(pipe.as_raw_fd(), libc::FIONREAD, &raw mut count) };
+    count as usize
 }

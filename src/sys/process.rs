@@ -1,32 +1,12 @@
 //! Starting children and learning how they ended.
 
-use super::strings::CList;
-use crate::signal::Signal;
-use crate::status::Status;
+use crate::base::signal::Signal;
+use crate::base::status::Status;
 use nix::errno::Errno;
-use nix::unistd::{ForkResult, Pid};
-use std::ffi::{CStr, c_int, c_void};
+use nix::sys::prctl;
+use nix::unistd::{ForkResult, Gid, Pid, Uid, setfsgid, setfsuid};
 use std::mem;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
-
-/// Runs `child` in a new process that shares our memory, and returns once it has called `exec`
-/// or returned its exit code. This spares the copy of the page tables that `fork` makes.
-///
-/// What `child` has allocated when it calls `exec` is freed only if the caller owns it.
-#[inline(never)]
-pub fn vfork(mut child: &mut dyn FnMut() -> u8) -> nix::Result<Pid> {
-    extern "C" fn start(child: *mut c_void) -> c_int {
-        // SAFETY: this is the reference that `vfork` passes, and its frame is suspended.
-        unsafe { (*child.cast::<&mut dyn FnMut() -> u8>())().into() }
-    }
-    let top = std::ptr::without_provenance_mut(((&raw const child).addr() - 512) & !15);
-    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
-    // SAFETY: our only thread sleeps while the child uses our memory, and there are no signal
-    // handlers. The child's stack is the unused part of ours: this function is never inlined, so
-    // the margin covers the rest of its frame and that of `clone`.
-    let pid = unsafe { libc::clone(start, top, flags, (&raw mut child).cast()) };
-    Errno::result(pid).map(Pid::from_raw)
-}
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
 /// Runs `child` in a copy of this process, which exits with the code that it returns.
 pub fn fork(child: &mut dyn FnMut() -> u8) -> nix::Result<Pid> {
@@ -38,11 +18,18 @@ pub fn fork(child: &mut dyn FnMut() -> u8) -> nix::Result<Pid> {
     }
 }
 
-/// Returns only if it failed.
-pub fn exec(path: &CStr, args: &CList, env: &CList) -> Errno {
-    // SAFETY: a C string and two null-terminated arrays of them.
-    unsafe { libc::execve(path.as_ptr(), args.as_ptr(), env.as_ptr()) };
-    Errno::last()
+/// Runs `read` with a user's file permissions. That opens the user's `/proc/PID/fd` to a root that
+/// lacks CAP_SYS_PTRACE, as it does under Docker's defaults.
+pub fn as_user<T>(uid: Uid, gid: Gid, read: &dyn Fn() -> T) -> T {
+    // A change of credentials clears these two.
+    let (dumpable, mut parent_death) = (prctl::get_dumpable(), 0);
+    // SAFETY: the kernel writes one int.
+    unsafe { libc::prctl(libc::PR_GET_PDEATHSIG, &raw mut parent_death) };
+    let own = (setfsuid(uid), setfsgid(gid));
+    let result = read();
+    let _ = (setfsuid(own.0), setfsgid(own.1), dumpable.map(prctl::set_dumpable));
+    let _ = Signal::new(parent_death).map(super::signals::on_parent_death);
+    result
 }
 
 pub enum Wait {
@@ -72,7 +59,7 @@ pub fn has_child_in(group: Pid) -> bool {
     unsafe { libc::waitid(libc::P_PGID, group.as_raw() as libc::id_t, &mut mem::zeroed(), flags) == 0 }
 }
 
-/// Readable once its process has ended, whoever the parent is. Linux 5.3.
+/// A handle on a process, whoever its parent is. Linux 5.3.
 pub struct PidFd(OwnedFd);
 
 impl PidFd {
@@ -94,11 +81,5 @@ impl PidFd {
             let known = info.mask & u64::from(libc::PIDFD_INFO_EXIT) != 0;
             (done && known).then(|| Status::from_raw(info.exit_code))
         }
-    }
-}
-
-impl AsFd for PidFd {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
     }
 }

@@ -1,7 +1,7 @@
 //! Taking and sending signals. The masks go to the kernel directly, because glibc and musl each
 //! hide a few signals that an init has to pass on.
 
-use crate::signal::{Signal, SignalSet};
+use crate::base::signal::{Signal, SignalSet};
 use nix::errno::Errno;
 use nix::unistd::{Pid, getpid};
 use std::os::fd::{FromRawFd, OwnedFd};
@@ -45,38 +45,30 @@ pub fn unblock_all() {
 }
 
 /// The kernel's `struct sigaction`, which begins with the handler.
-type Action = [usize; 4];
+type Action = [usize; 5];
 
 /// Gives each signal that was ignored on entry its default action, which children then inherit.
 /// While CHLD is ignored the kernel also reaps children itself, and their codes are lost.
 pub fn ignore_none() {
-    for signal in Signal::all() {
-        // Setting an action unasked would discard a WINCH that is pending.
-        if let [libc::SIG_IGN, ..] = action(signal) {
-            let default: Action = [libc::SIG_DFL, 0, 0, 0];
-            // SAFETY: an `Action` is as large as the kernel's structure, and this installs no handler.
-            unsafe { libc::syscall(libc::SYS_rt_sigaction, signal.number(), &default, 0usize, SET_SIZE) };
+    let default: Action = [libc::SIG_DFL, 0, 0, 0, 0];
+    for number in Signal::all().map(Signal::number) {
+        let mut action = Action::default();
+        // SAFETY: an `Action` is as large as the kernel's structure, and this installs no handler.
+        unsafe {
+            libc::syscall(libc::SYS_rt_sigaction, number, 0usize, &raw mut action, SET_SIZE);
+            // Setting an action unasked would discard a WINCH that is pending.
+            if let [libc::SIG_IGN, ..] = action {
+                libc::syscall(libc::SYS_rt_sigaction, number, &default, 0usize, SET_SIZE);
+            }
         }
     }
 }
 
-/// These calls are a sixth of the start, and take half as long again through libc.
-fn action(signal: Signal) -> Action {
-    let mut action = Action::default();
-    // SAFETY: an `Action` is as large as the kernel's structure.
-    unsafe {
-        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-        syscalls::raw_syscall!(syscalls::Sysno::rt_sigaction, signal.number(), 0, &raw mut action, SET_SIZE);
-        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-        libc::syscall(libc::SYS_rt_sigaction, signal.number(), 0usize, &raw mut action, SET_SIZE);
-    }
-    action
-}
-
 /// The next pending signal in `set`. Waits for at most `limit`, or without end.
 pub fn take(set: SignalSet, limit: Option<Duration>) -> Option<Received> {
-    let limit = limit.map(nix::sys::time::TimeSpec::from_duration);
-    let limit = limit.as_ref().map_or(ptr::null(), |limit| ptr::from_ref::<libc::timespec>(limit.as_ref()));
+    // The call takes two longs, whatever the size of libc's `time_t`.
+    let limit = limit.map(|limit| [limit.as_secs() as libc::c_long, limit.subsec_nanos() as libc::c_long]);
+    let limit = limit.as_ref().map_or(ptr::null(), ptr::from_ref);
     // SAFETY: `siginfo_t` is plain data that the kernel fills, so any of its fields can be read.
     // The other pointers are null or valid for the call.
     unsafe {
@@ -133,10 +125,6 @@ pub struct Namespace(());
 impl Namespace {
     pub fn owned() -> Option<Self> {
         (getpid().as_raw() == 1).then_some(Self(()))
-    }
-
-    pub fn init(self) -> Pid {
-        Pid::from_raw(1)
     }
 
     pub fn has_others(self) -> bool {

@@ -4,6 +4,7 @@ use crate::support::{Sandbox, eventually, mount_empty};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::mount::{MsFlags, mount};
 use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::statvfs::{FsFlags, statvfs};
 use std::ffi::OsStr;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
@@ -56,6 +57,17 @@ fn a_full_stderr_blocks_nothing_and_stays_blocking() {
         launch.before(place_at(writer.as_raw_fd(), 2)).ready().stop().exited(7);
         assert_eq!(fcntl(&writer, FcntlArg::F_GETFL).unwrap() & OFlag::O_NONBLOCK.bits(), 0);
     }
+}
+
+#[test]
+fn a_terminal_that_nobody_reads_blocks_nothing() {
+    let sandbox = Sandbox::new();
+    let (_unread, terminal) = crate::support::open_terminal();
+    let launch = sandbox.launch("drainit -w app orphans=1500 exit=7");
+    let mut run = launch.before(place_at(terminal.as_raw_fd(), 2)).ready();
+    run.expect("made its orphans");
+    eventually("the orphans are reaped", || run.children().len() == 1);
+    run.stop().exited(7);
 }
 
 #[test]
@@ -112,13 +124,13 @@ fn it_works_on_a_read_only_root_with_no_proc_or_dev() {
     needs!(namespaces);
     let bare = || {
         ["/proc", "/dev", "/sys"].into_iter().for_each(mount_empty);
-        let _ = mount(
-            None::<&str>,
-            "/",
-            None::<&str>,
-            MsFlags::MS_REMOUNT | MsFlags::MS_BIND | MsFlags::MS_RDONLY,
-            None::<&str>,
+        // In a user namespace the flags that the mount has are locked, and have to be repeated.
+        let locked = MsFlags::from_bits_truncate(
+            statvfs("/").unwrap().flags().bits() & (libc::ST_NOSUID | libc::ST_NODEV | libc::ST_NOEXEC),
         );
+        let flags = MsFlags::MS_REMOUNT | MsFlags::MS_BIND | MsFlags::MS_RDONLY | locked;
+        mount(None::<&str>, "/", None::<&str>, flags, None::<&str>).unwrap();
+        assert!(statvfs("/").unwrap().flags().contains(FsFlags::ST_RDONLY));
     };
     let sandbox = Sandbox::new();
     for line in ["drainit app exit=7", "drainit sh -c 'app exit=7; echo next'"] {
@@ -144,9 +156,9 @@ fn another_namespaces_proc_is_not_trusted() {
     needs!(namespaces);
     let sandbox = Sandbox::new();
     let launch = sandbox
-        .launch("drainit -v sh -c 'app exit=7; echo next'")
+        .launch("drainit sh -c 'app exit=7; echo next'")
         .before(|| nix::mount::umount("/proc").unwrap());
-    launch.ready().stop().exited(7).said(&["the child is the app", "got SIGTERM"]);
+    launch.ready().stop().exited(7).said(&["got SIGTERM"]);
 }
 
 #[test]
@@ -178,6 +190,23 @@ fn it_leaves_its_working_directory_and_relative_paths_still_work() {
     });
     sandbox.touch("off");
     run.finish().exited(0).said(&["hook ran", "got SIGTERM"]);
+}
+
+#[test]
+fn hooks_run_when_their_directory_has_gone_but_not_in_the_root() {
+    let sandbox = Sandbox::new();
+    for line in
+        ["drainit sh -c 'cd release && exec drainit HOOKS app'", "drainit --workdir release HOOKS app"]
+    {
+        std::fs::create_dir(sandbox.dir.join("release")).unwrap();
+        let server = crate::support::http::Server::new();
+        let hooks = format!("--pre-stop http://127.0.0.1:{}/leave --post-stop /bin/pwd", server.port());
+        let run = sandbox.start(&line.replace("HOOKS", &hooks));
+        std::fs::remove_dir(sandbox.dir.join("release")).unwrap();
+        run.signal("TERM");
+        assert!(server.answer(200).starts_with("GET /leave "));
+        run.finish().exited(0).said(&["/proc/"]).silent();
+    }
 }
 
 #[test]

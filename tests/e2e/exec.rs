@@ -4,16 +4,20 @@ use crate::support::{Sandbox, mount_empty};
 
 /// The least ELF file that the kernel will look at, with a loader if one is named.
 fn elf(machine: u16, loader: &str) -> Vec<u8> {
+    const WORD: usize = size_of::<usize>();
     let mut file = vec![0; 120];
     let mut put = |at: usize, bytes: &[u8]| file[at..at + bytes.len()].copy_from_slice(bytes);
-    put(0, b"\x7fELF\x02\x01\x01");
-    put(16, &2u16.to_le_bytes());
-    put(18, &machine.to_le_bytes());
-    put(32, &[64]);
-    put(54, &[56, 0, 1]);
-    put(64, &[3]);
-    put(72, &[120]);
-    put(96, &[loader.len() as u8 + 1]);
+    put(0, &[0x7f, b'E', b'L', b'F', WORD as u8 / 4, 1 + u8::from(cfg!(target_endian = "big")), 1]);
+    put(16, &2u16.to_ne_bytes());
+    put(18, &machine.to_ne_bytes());
+    put(24 + WORD, &64usize.to_ne_bytes());
+    // ARM's kernel insists on a version of its ABI here.
+    put(24 + 3 * WORD, &if cfg!(target_arch = "arm") { 0x0500_0000u32 } else { 0 }.to_ne_bytes());
+    put(30 + 3 * WORD, &(8 + 6 * WORD as u16).to_ne_bytes());
+    put(32 + 3 * WORD, &1u16.to_ne_bytes());
+    put(64, &3u32.to_ne_bytes());
+    put(64 + WORD, &120usize.to_ne_bytes());
+    put(64 + 4 * WORD, &(loader.len() + 1).to_ne_bytes());
     [&file, loader.as_bytes(), b"\0"].concat()
 }
 
@@ -60,21 +64,31 @@ fn crlf_after_the_shebang() {
 }
 
 #[test]
+fn a_script_with_crlf_that_would_run_is_not_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.program("lenient\r", "#!/bin/sh\necho ran\n");
+    for first_line in ["#!/usr/bin/env -S echo ran", "#!/usr/bin/env lenient", "#!/bin/echo ran"] {
+        sandbox.program("script", format!("{first_line}\r\n"));
+        sandbox.run("drainit ./script").exited(0).said(&["ran"]);
+    }
+}
+
+#[test]
 fn a_missing_interpreter_or_loader() {
     let sandbox = Sandbox::new();
     sandbox.program("script", "#! /no/python -u\n");
     sandbox.run("drainit ./script").exited(126).said(&["its interpreter /no/python is missing"]);
     let own = std::fs::read(sandbox.dir.join("drainit")).unwrap();
-    sandbox.program("binary", elf(u16::from_le_bytes([own[18], own[19]]), "/no/ld.so"));
+    sandbox.program("binary", elf(u16::from_ne_bytes([own[18], own[19]]), "/no/ld.so"));
     sandbox.run("drainit binary").exited(126).said(&["its loader /no/ld.so is missing"]);
 }
 
 #[test]
 fn another_architecture() {
     let sandbox = Sandbox::new();
-    // Little-endian s390x, which no emulator claims.
-    sandbox.program("binary", elf(22, ""));
-    let both = format!("built for s390x, and this is {}", std::env::consts::ARCH);
+    // A machine that no emulator claims.
+    sandbox.program("binary", elf(4242, ""));
+    let both = format!("built for ELF machine 4242, and this is {}", std::env::consts::ARCH);
     assert_eq!(sandbox.run("drainit binary").exited(126).said(&[&both]).lines.len(), 1);
 }
 

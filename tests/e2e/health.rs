@@ -39,6 +39,39 @@ fn not_live_once_the_app_has_listened_and_stays_closed() {
 }
 
 #[test]
+fn the_time_that_a_port_may_be_closed_counts_from_when_it_was_found_so() {
+    let sandbox = Sandbox::new();
+    let port = free_port();
+    let run = sandbox.start(&format!("drainit --health 127.0.0.1:{port} app listen"));
+    assert_eq!(state(port), [200, 200]);
+    std::thread::sleep(std::time::Duration::from_millis(2200));
+    get(run.port, "/close");
+    assert_eq!(get(port, "/live"), 200);
+}
+
+#[test]
+fn a_listener_in_one_child_among_many_is_the_apps() {
+    let sandbox = Sandbox::new();
+    let port = free_port();
+    let script = "for i in $(seq 40); do app name=worker & done; app listen & exec app name=master";
+    let _run = sandbox.launch(&format!("drainit --health 127.0.0.1:{port} sh -c")).args([script]).ready();
+    assert_eq!(get(port, "/ready"), 200);
+}
+
+#[test]
+fn a_bare_port_is_served_on_both_families() {
+    needs!(namespaces);
+    let sandbox = Sandbox::new();
+    let _run = sandbox.start("drainit --health :8081 app listen");
+    for host in ["127.0.0.1", "::1"] {
+        assert_eq!(
+            Connection::over(std::net::TcpStream::connect((host, 8081)).unwrap()).ask("/ready").status(),
+            200
+        );
+    }
+}
+
+#[test]
 fn port_says_which_ports_count() {
     let sandbox = Sandbox::new();
     let own = Server::new();
@@ -60,6 +93,8 @@ fn it_only_reports() {
         ("POST /ready HTTP/1.1", 405),
         ("GET /stop HTTP/1.1", 404),
         ("\x01", 400),
+        ("GET http://host:1/ready HTTP/1.1", 200),
+        ("GET http://ready HTTP/1.1", 404),
         ("HEAD /ready?x=1 HTTP/1.0", 200),
     ] {
         assert_eq!(Connection::to(port).send(&format!("{request}\r\n\r\n")).status(), status);
@@ -99,7 +134,7 @@ fn nothing_listens_unless_asked() {
     let sandbox = Sandbox::new();
     let mut run = sandbox.start("drainit --grace 9 --drain 2 --drain-quiet 1 --pre-stop true app");
     run.sync();
-    assert!(!run.descriptors().iter().any(|fd| fd.starts_with("socket:") || fd.starts_with("anon_inode:")));
+    assert!(!run.descriptors().iter().any(|fd| fd.starts_with("socket:") || fd.contains("inotify")));
 }
 
 #[test]

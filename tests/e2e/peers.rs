@@ -53,14 +53,27 @@ fn dumb_init_passes_job_control_on_as_stop() {
 }
 
 #[test]
+fn under_a_peers_name_a_running_app_gets_no_cont() {
+    let sandbox = Sandbox::new();
+    sandbox.drainit_as("dumb-init");
+    for options in ["", "--single"] {
+        let mut run = sandbox.start(&format!("dumb-init {options} app raw"));
+        run.signal("TERM");
+        run.sync();
+        assert!(run.has_said("got SIGTERM") && !run.has_said("SIGCONT"));
+    }
+}
+
+#[test]
 fn pause_exits_0_on_a_stop_signal() {
     let sandbox = Sandbox::new();
     sandbox.drainit_as("catatonit");
-    let mut run = sandbox.launch("catatonit -vvP").spawn();
+    let mut run = sandbox.launch("catatonit -P").spawn();
     eventually("it takes signals", || {
         std::fs::read_link(format!("/proc/{}/cwd", run.pid())).unwrap().as_os_str() == "/"
     });
     run.signal("HUP");
-    run.expect("received SIGHUP");
+    run.await_signals_taken();
+    assert!(run.is_running());
     run.stop().exited(0);
 }

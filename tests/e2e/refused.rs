@@ -16,7 +16,7 @@ const CALLS: &[(&str, c_long)] = &[
     ("inotify_add_watch", SYS_inotify_add_watch),
     ("getdents64", SYS_getdents64),
     ("waitid", SYS_waitid),
-    ("madvise", SYS_madvise),
+    ("eventfd2", SYS_eventfd2),
     ("getpgid", SYS_getpgid),
     ("chdir", SYS_chdir),
     ("pread64", SYS_pread64),

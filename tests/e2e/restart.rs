@@ -162,7 +162,7 @@ fn an_exec_session_lives_through_a_restart_and_is_stopped_at_the_end() {
     needs!(namespaces);
     let sandbox = Sandbox::new();
     let mut run = sandbox.start("drainit --grace 1s --stop-file off --restart always app hold");
-    let mut session = crate::launchers::enter(&run, "trap 'exit 9' TERM; echo; read line");
+    let mut session = crate::leftovers::enter(&run, "trap 'exit 9' TERM; echo; read line");
     sandbox.touch("off");
     run.expect("is not started while");
     assert!(session.try_wait().unwrap().is_none());

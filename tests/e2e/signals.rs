@@ -1,7 +1,7 @@
 //! Forwarding, reaping and exit codes.
 
 use crate::support::{Run, Sandbox, eventually};
-use drainit::signal::Signal;
+use drainit::base::signal::Signal;
 use drainit::sys::signals;
 use nix::sys::signal::{SIGTERM, SIGWINCH, SigSet};
 use std::fs;
@@ -190,13 +190,13 @@ fn the_app_and_its_orphans_may_exit_together() {
 
 fn term_comes_before_zombies(count: usize) {
     let sandbox = Sandbox::new();
-    let run = with_zombies(&sandbox, "-vwc", count);
+    let run = with_zombies(&sandbox, "-vvwc", count);
     run.signal("TERM");
     run.signal("CONT");
     let ended = run.finish();
     let first =
-        ended.lines.iter().find(|line| line.contains("sending SIGTERM") || line.contains("reaped pid"));
-    assert!(first.is_some_and(|line| line.contains("sending SIGTERM")), "{first:?}");
+        ended.lines.iter().find(|line| line.contains("reaped pid") || line.contains("SIGTERM to pid"));
+    assert!(first.is_some_and(|line| !line.contains("reaped pid")), "{first:?}");
     ended.exited(0).said(&["got SIGTERM"]);
 }
 

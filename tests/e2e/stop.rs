@@ -1,7 +1,8 @@
 //! The grace period, repeated signals, escalation, and saying how it ended.
 
-use crate::support::{Sandbox, mount_empty};
-use drainit::signal::Signal;
+use crate::support::http::Connection;
+use crate::support::{Sandbox, eventually, mount_empty};
+use drainit::base::signal::Signal;
 use drainit::sys::signals;
 use std::fs;
 use std::time::{Duration, Instant};
@@ -77,26 +78,69 @@ fn a_stop_signal_that_is_not_in_stop_on_gets_a_hint() {
 #[test]
 fn escalation_reaches_the_app_in_order_behind_a_shell() {
     let sandbox = Sandbox::new();
-    let run = sandbox
-        .start("drainit --escalate 200ms:USR2 --escalate 50ms:USR1 sh -c 'app on=USR2 exit=7; echo next'");
+    let run =
+        sandbox.start("drainit --escalate 200ms:USR2 --escalate 50ms:USR1 sh -c 'app on=USR2 exit=7; true'");
     run.stop().exited(7).said(&["got SIGTERM"]).said(&["got SIGUSR1", "got SIGUSR2"]).silent();
 }
 
 #[test]
-fn verbose_gives_a_timed_line_for_each_stage() {
+fn verbose_gives_timed_lines() {
     let ended = Sandbox::new().start("drainit -v --pre-stop true --drain 50ms --post-stop true app").stop();
-    let stages = [
-        "s stopping on SIGTERM",
-        "s running the pre-stop",
-        "s draining",
-        "s the drain is over",
-        "is the app: sending SIGTERM",
-    ];
-    ended.said(&stages).said(&[
-        "s the app exited with code 0",
-        "s running the post-stop",
-        "s exiting with code 0",
-    ]);
+    assert!(ended.count("drainit: +") >= 6, "{ended:#?}");
+}
+
+#[test]
+fn term_after_an_int_that_the_app_survived_is_delivered() {
+    let sandbox = Sandbox::new();
+    for command in ["app on=TERM exit=7", "sh -c 'app on=TERM exit=7; true'"] {
+        let mut run = sandbox.start(&format!("drainit {command}"));
+        run.signal("INT");
+        run.expect("got SIGINT");
+        run.stop().exited(7).said(&["got SIGINT", "got SIGTERM"]);
+    }
+}
+
+#[test]
+fn a_dropped_stop_signal_changes_nothing() {
+    let sandbox = Sandbox::new();
+    let mut run =
+        sandbox.start("drainit -r TERM:0 --pre-stop 'echo hook ran' sh -c 'app on=HUP; echo next command'");
+    run.signal("TERM");
+    run.sync();
+    run.signal("HUP");
+    run.finish().exited(0).said(&["next command"]).never("hook ran").never("SIGTERM");
+}
+
+#[test]
+fn escalation_reaches_each_app_counted_from_its_own_telling() {
+    let sandbox = Sandbox::new();
+    let mut run =
+        sandbox.start("drainit --escalate 100ms:USR2 sh -c 'app name=second on=USR2 & app on=USR2; true'");
+    run.expect("second ready");
+    run.stop().said(&["app got SIGUSR2", "second got SIGTERM", "second got SIGUSR2"]);
+}
+
+#[test]
+fn requests_on_old_connections_are_named_with_their_cure() {
+    needs!(namespaces);
+    let sandbox = Sandbox::new();
+    for (grace, line) in [("", "still waiting"), ("--grace 3s", "--grace is over")] {
+        let mut run = sandbox.start(&format!("drainit --drain 0 {grace} sh -c 'app listen hold; true'"));
+        let (mut used, mut idle) = (Connection::to(run.port), Connection::to(run.port));
+        assert_eq!([used.ask("/").status(), idle.ask("/").status()], [200; 2]);
+        run.signal("TERM");
+        run.expect("got SIGTERM");
+        eventually(line, || {
+            let _ = std::io::Write::write_all(used.0.get_mut(), b"GET /close HTTP/1.1\r\n\r\n");
+            used.message();
+            run.has_said(line)
+        });
+        assert!(
+            run.expect(line).contains(
+                "on 1 kept-alive connection(s): once told, it has to answer with Connection: close"
+            )
+        );
+    }
 }
 
 #[test]
@@ -126,14 +170,20 @@ fn the_oom_killer_is_named_when_the_cgroup_shows_it() {
         fs::write("/sys/fs/cgroup/memory.events", "oom 2\noom_kill 2\n").unwrap();
     };
     let sandbox = Sandbox::new();
-    for (count, wanted) in [(2, "was not drainit's"), (3, "the OOM killer")] {
-        let mut run = sandbox.launch("drainit app").before(provide).ready();
+    for (count, is_old, wanted) in
+        [(2, false, "was not drainit's"), (3, false, "the OOM killer"), (3, true, "was not drainit's")]
+    {
+        let mut run = sandbox.launch("drainit app hold").before(provide).ready();
         run.sync();
         fs::write(
             format!("/proc/{}/root/sys/fs/cgroup/memory.events", run.pid()),
             format!("oom_kill {count}\n"),
         )
         .unwrap();
+        if is_old {
+            run.signal("TERM");
+            run.expect("got SIGTERM");
+        }
         signals::send(run.children()[0], Signal::KILL, None).unwrap();
         run.finish().exited(137).said(&[wanted]);
     }

@@ -2,7 +2,7 @@
 
 use crate::support::http::{free_port, get};
 use crate::support::{Run, Sandbox, eventually, has_namespaces};
-use drainit::signal::Signal;
+use drainit::base::signal::Signal;
 use drainit::sys::signals;
 use std::fs;
 use std::time::{Duration, Instant};

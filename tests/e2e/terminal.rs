@@ -128,10 +128,11 @@ fn an_app_in_a_pipeline_gets_the_terminal_when_it_asks() {
 fn ctrl_c_behind_a_launcher_adds_no_signal_and_waits() {
     let sandbox = Sandbox::new();
     let mut run =
-        sandbox.launch("drainit -v app bare name=launcher -- app hold once exit=7").on_terminal().ready();
+        sandbox.launch("drainit app bare name=launcher -- app hold once exit=7").on_terminal().ready();
     run.expect("launcher ready");
     run.type_in(CTRL_C);
-    run.expect("has had the signal: waiting");
+    run.expect("app got SIGINT");
+    run.await_only_child("app");
     sandbox.release();
     run.finish().exited(7).said(&["got SIGINT", "app done"]).never("SIGTERM");
 }

@@ -64,3 +64,31 @@ fn the_user_need_not_be_able_to_enter_the_directory_that_it_inherits() {
     fs::set_permissions(&sandbox.dir, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
     assert_eq!(sandbox.run("drainit --user 777 --post-stop 'echo ran' echo ran").exited(0).count("ran"), 2);
 }
+
+#[test]
+fn the_user_can_open_dev_stdout_on_a_pipe_and_on_a_terminal() {
+    needs!(root);
+    let sandbox = Sandbox::new();
+    let launch =
+        || sandbox.launch("drainit --user 777 sh -c 'echo out >/dev/stdout && echo err >/dev/stderr'");
+    for launch in [launch(), launch().on_terminal()] {
+        launch.spawn().finish().exited(0).said(&["out", "err"]);
+    }
+}
+
+#[test]
+fn another_users_pipeline_is_seen_without_cap_sys_ptrace() {
+    needs!(root);
+    let sandbox = Sandbox::new();
+    sandbox.program("copy", fs::read(sandbox.dir.join("app")).unwrap());
+    // SAFETY: it takes no pointer.
+    let as_docker_does = || assert_eq!(unsafe { libc::prctl(libc::PR_CAPBSET_DROP, 19) }, 0);
+    let start = |app| {
+        sandbox
+            .launch(&format!("drainit --user 777 sh -c './copy {app} | {{ cat; echo published; }}'"))
+            .before(as_docker_does)
+            .ready()
+    };
+    start("listen").stop().exited(0).said(&["app done", "published"]);
+    start("exit=1").stop().exited(1).said(&["app done"]).never("published");
+}

@@ -5,13 +5,16 @@
 //! - `on=SIG,SIG`: what it stops on (TERM, INT). `bare`: no handlers. `once`: one use of each.
 //!   `ignore=SIG`. `raw`: takes all 64 signals, with their values, from the queue.
 //! - `hold`: once told, wait for the release before exiting.
-//! - `listen[=ADDRESS]`: serve HTTP; `/slow` waits for the release, `/close` stops listening.
+//! - `listen[=ADDRESS]`: serve HTTP; `/slow` waits for the release or the file `answer`,
+//!   `/close` stops listening.
 //! - `connect=PORT`. `read`: echo a line from the terminal. `orphans=N`. `setsid`.
 //! - `-- COMMAND`: start that. With `wait`, exit with it. With `forward`, pass the stop signal on.
+//!   With `relay`, its output passes through this process.
 
 use super::http::Connection;
-use drainit::signal::{Signal, SignalSet};
+use drainit::base::signal::{Signal, SignalSet};
 use drainit::sys::signals;
+use nix::sched::{CloneFlags, clone};
 use nix::sys::signal::{SigSet, SigmaskHow};
 use std::io::BufRead;
 use std::net::{TcpListener, TcpStream};
@@ -43,8 +46,12 @@ fn say(what: impl std::fmt::Display) {
     let _ = nix::unistd::write(io::stdout(), line.as_bytes());
 }
 
+fn exists(name: &str) -> bool {
+    Path::new(&env::var_os(MARKER).unwrap()).join(name).exists()
+}
+
 fn released() -> bool {
-    Path::new(&env::var_os(MARKER).unwrap()).join(RELEASE).exists()
+    exists(RELEASE)
 }
 
 fn exit() -> ! {
@@ -93,7 +100,14 @@ fn start(program: &str, args: &[String]) -> process::Child {
             Ok(nix::sys::signal::sigprocmask(SigmaskHow::SIG_SETMASK, Some(&SigSet::empty()), None)?)
         })
     };
-    command.spawn().unwrap()
+    let mut child = command
+        .stdout(if has("relay") { process::Stdio::piped() } else { process::Stdio::inherit() })
+        .spawn()
+        .unwrap();
+    if let Some(mut output) = child.stdout.take() {
+        thread::spawn(move || io::copy(&mut output, &mut io::stdout()));
+    }
+    child
 }
 
 fn set_handlers() {
@@ -160,14 +174,11 @@ fn echo_terminal() {
 }
 
 fn make_orphans(count: usize) {
+    let mut stack = vec![0; 1 << 16];
     for _ in 0..count {
         // A sibling is as good as an orphan: it is the init's child from birth.
         // SAFETY: the copy only exits.
-        unsafe {
-            if libc::syscall(libc::SYS_clone, libc::CLONE_PARENT | libc::SIGCHLD, 0, 0, 0, 0) == 0 {
-                libc::_exit(0);
-            }
-        }
+        let _ = unsafe { clone(Box::new(|| 0), &mut stack, CloneFlags::CLONE_PARENT, Some(libc::SIGCHLD)) };
     }
     if count > 0 {
         say("made its orphans");
@@ -181,9 +192,9 @@ fn serve(address: &str) -> u16 {
         while let Some(request) = connection.message() {
             if request.starts_with("GET /slow") {
                 say("is working");
-                super::eventually("the release", released);
+                super::eventually("the release", || released() || exists("answer"));
             } else if request.starts_with("GET /close") {
-                nix::sys::socket::shutdown(closer, nix::sys::socket::Shutdown::Both).unwrap();
+                let _ = nix::sys::socket::shutdown(closer, nix::sys::socket::Shutdown::Both);
             }
             connection.answer(200);
         }

@@ -14,6 +14,14 @@ use std::{env, io, thread};
 
 type Step = Box<dyn Fn() + Send + Sync>;
 
+const LOAD: u32 = libc::BPF_LD | libc::BPF_W | libc::BPF_ABS;
+const IF_EQUAL: u32 = libc::BPF_JMP | libc::BPF_JEQ;
+
+/// One instruction of a seccomp filter. A test that fails skips `jf` more.
+fn op(code: u32, jf: u8, k: u32) -> libc::sock_filter {
+    libc::sock_filter { code: code as u16, jt: 0, jf, k }
+}
+
 pub struct Launch {
     command: Command,
     pid_1: bool,
@@ -88,12 +96,29 @@ impl Launch {
 
     /// Has the kernel refuse these system calls, as a seccomp profile or an old kernel would.
     pub fn refusing(self, calls: &[libc::c_long], error: i32) -> Self {
-        let op = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
-        let mut filter = vec![op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0)];
+        let mut filter = vec![op(LOAD, 0, 0)];
         for &call in calls {
-            filter.push(op(libc::BPF_JMP | libc::BPF_JEQ, 1, call as u32));
+            filter.push(op(IF_EQUAL, 1, call as u32));
             filter.push(op(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | error as u32));
         }
+        self.filtered(filter)
+    }
+
+    /// Has the kernel refuse SIGKILL alone.
+    pub fn refusing_kill(self) -> Self {
+        // The low half of the second argument in `seccomp_data`.
+        let signal_at = if cfg!(target_endian = "big") { 28 } else { 24 };
+        let refuse = op(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32);
+        self.filtered(vec![
+            op(LOAD, 0, 0),
+            op(IF_EQUAL, 3, libc::SYS_kill as u32),
+            op(LOAD, 0, signal_at),
+            op(IF_EQUAL, 1, libc::SIGKILL as u32),
+            refuse,
+        ])
+    }
+
+    fn filtered(self, mut filter: Vec<libc::sock_filter>) -> Self {
         filter.push(op(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW));
         self.before(move || {
             nix::sys::prctl::set_no_new_privs().unwrap();
@@ -127,7 +152,7 @@ impl Launch {
 }
 
 /// `openpty` would leak the descriptors to other tests' children.
-fn open_terminal() -> (OwnedFd, OwnedFd) {
+pub fn open_terminal() -> (OwnedFd, OwnedFd) {
     use nix::fcntl::{OFlag, open};
     let flags = OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
     let master = nix::pty::posix_openpt(flags).unwrap();

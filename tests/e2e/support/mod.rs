@@ -6,10 +6,11 @@ mod launch;
 mod run;
 mod sandbox;
 
-pub use run::{Run, eventually};
+pub use launch::open_terminal;
+pub use run::{Ended, Run, eventually};
 pub use sandbox::{Sandbox, announce, has_namespaces, is_real_root, mount_empty};
 
-/// Leaves the test, and says so, on a machine that cannot run it.
+/// Leaves the test, and says so, on a machine that cannot run it. CI is meant to run them all.
 macro_rules! needs {
     (namespaces) => {
         needs!(crate::support::has_namespaces(), "namespaces")
@@ -19,6 +20,8 @@ macro_rules! needs {
     };
     ($condition:expr, $what:literal) => {
         if !$condition {
+            let is_by_choice = std::env::var_os("TEST_SUBREAPER").is_some();
+            assert!(std::env::var_os("CI").is_none() || is_by_choice, concat!("this test needs ", $what));
             return crate::support::announce(concat!("NOT RUN, since it needs ", $what));
         }
     };

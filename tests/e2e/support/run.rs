@@ -1,6 +1,6 @@
 //! A drainit that is running, and what it left when it ended.
 
-use drainit::signal::Signal;
+use drainit::base::signal::Signal;
 use drainit::sys::signals;
 use nix::unistd::Pid;
 use std::fs::{self, File};
@@ -81,6 +81,25 @@ impl Run {
         let named =
             |pid: &Pid| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|comm| comm.trim() == name);
         eventually(name, || matches!(&self.children()[..], [only] if named(only)));
+    }
+
+    /// Those of its descendants that are stopped.
+    pub fn paused(&self) -> Vec<Pid> {
+        let (mut open, mut paused) = (self.children(), Vec::new());
+        while let Some(pid) = open.pop() {
+            open.extend(children_of(pid));
+            paused.extend(
+                fs::read_to_string(format!("/proc/{pid}/stat"))
+                    .is_ok_and(|stat| stat.contains(") T "))
+                    .then_some(pid),
+            );
+        }
+        paused
+    }
+
+    /// Until drainit has taken every signal that was sent to it.
+    pub fn await_signals_taken(&self) {
+        eventually("the signal is taken", || self.proc("status").contains("ShdPnd:\t0000000000000000"));
     }
 
     pub fn signal(&self, name: &str) {

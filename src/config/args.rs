@@ -42,7 +42,7 @@ pub fn take_flags(words: &mut Vec<Secret>, dialect: Dialect) -> Result<Vec<Flag>
         } else if let Some(mut shorts) = parsed.to_short() {
             while let Some(short) = shorts.next_flag() {
                 let short = short.unwrap_or(char::REPLACEMENT_CHARACTER);
-                let option = OPTIONS.iter().find(|option| option.shorts.contains(short));
+                let option = OPTIONS.iter().find(|option| option.shorts.chars().any(|own| own == short));
                 let option =
                     option.ok_or_else(|| format!("unknown option -{short}; --help lists them all"))?;
                 let attached =

@@ -85,6 +85,7 @@ pub fn run(model: &Model, tree: &Tree, mut stop: Stop) -> Vec<usize> {
             }
             finishing.iter().for_each(|&place| model.end(place, End::ByItself));
             jobs.extend(finishing);
+            (is_moving, stuck_at) = (true, model.now() + 4 * LONG_STEP);
         }
     }
     jobs
@@ -200,10 +201,6 @@ impl Seen<'_> {
         self.tree.find(self.entry(place)?.pid)
     }
 
-    fn name(&self, place: usize) -> String {
-        self.entry(place).map(|entry| entry.names().join(" ")).unwrap_or_default()
-    }
-
     fn told_at(&self, place: usize) -> Option<u32> {
         self.model.life(place, |life| {
             life.got.iter().find(|(signal, _)| *signal != Signal::STOP).map(|(_, step)| *step)
@@ -268,14 +265,14 @@ impl Seen<'_> {
         Row {
             place,
             depth,
-            name: self.name(place),
+            name: self.model.world.name(place),
             count: 1,
             role,
             ports,
             gets,
             last_call,
             step: self.told_at(place),
-            depends_on: depends_on.map(|above| self.name(above)),
+            depends_on: depends_on.map(|above| self.model.world.name(above)),
         }
     }
 

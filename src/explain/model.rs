@@ -103,6 +103,10 @@ impl World {
         std::iter::successors(self.parent(place), |&above| self.parent(above))
     }
 
+    pub fn name(&self, place: usize) -> String {
+        self.entries.get(place).map(|entry| entry.names().join(" ")).unwrap_or_default()
+    }
+
     pub fn kind(&self, place: usize) -> Kind {
         self.kinds.get(place).copied().unwrap_or_default()
     }
@@ -223,7 +227,15 @@ impl<'a> Model<'a> {
             let handles = entry.masks.map_or(!kind.only_waits(), |masks| masks.handle(signal)) || is_init;
             let ignores = entry.masks.is_some_and(|masks| masks.ignored.has(signal));
             if handles && matches!(kind, Kind::Launcher | Kind::Wrapper) {
-                below.iter().for_each(|&child| self.raise(child, signal));
+                let is_in_group = |other: usize| {
+                    self.world
+                        .entries
+                        .get(other)
+                        .is_some_and(|other| entry.stat.name == "timeout" && other.stat.group == entry.pid)
+                };
+                let others =
+                    (0..self.world.entries.len()).filter(|&other| other != place && is_in_group(other));
+                below.iter().copied().chain(others).for_each(|other| self.raise(other, signal));
             }
             if handles {
                 self.life(place, |life| life.is_winding_up = true)
@@ -234,7 +246,7 @@ impl<'a> Model<'a> {
         }
         let is_waited_for = |&child: &usize| {
             kind != Kind::Shell
-                || self.world.entries.get(child).is_some_and(|child| !is_background(child, entry))
+                || self.world.entries.get(child).is_some_and(|child| is_foreground(child, entry))
         };
         let mut commands = below.iter().copied().filter(is_waited_for);
         let end = match (kind, self.life(place, |life| life.is_winding_up)) {
@@ -245,6 +257,11 @@ impl<'a> Model<'a> {
                 below.iter().all(|&child| !self.is_alive(child)).then_some(End::ByItself)
             }
             (_, true) => Some(End::Gracefully),
+            (Kind::Sleep, false) => self
+                .world
+                .parent(place)
+                .is_some_and(|shell| self.life(shell, |life| life.is_winding_up))
+                .then_some(End::ByItself),
             (_, false) => self.has_read_all(place).then_some(End::ByItself),
         };
         if end == Some(End::Gracefully) && kind != Kind::Shell {
@@ -272,34 +289,39 @@ impl<'a> Model<'a> {
         else {
             return Vec::new();
         };
-        let is_inherited = stdio(parent).is_some_and(|[parents, ..]| parents == input);
-        let writes = |&other: &usize| stdio(other).is_some_and(|[_, outputs @ ..]| outputs.contains(&input));
-        self.world
-            .below(parent)
-            .iter()
-            .copied()
-            .chain([parent])
-            .take_while(|_| !is_inherited)
-            .filter(writes)
-            .collect()
+        if stdio(parent).is_some_and(|[parents, ..]| parents == input) {
+            return self.writers(parent);
+        }
+        let writes = |&other: &usize| {
+            other != place && stdio(other).is_some_and(|[_, outputs @ ..]| outputs.contains(&input))
+        };
+        self.world.below(parent).iter().copied().chain([parent]).filter(writes).collect()
     }
 
     fn has_read_all(&self, place: usize) -> bool {
         let writers = self.writers(place);
         !writers.is_empty()
             && !writers.iter().any(|&writer| self.is_alive(writer))
-            && self.life(place, |life| Rc::strong_count(&life.input_holds) == 1)
+            && self
+                .world
+                .ancestors(place)
+                .chain([place])
+                .all(|reader| self.life(reader, |life| Rc::strong_count(&life.input_holds) == 1))
     }
 }
 
-fn is_background(command: &Entry, shell: &Entry) -> bool {
+/// Whether the shell's trap has to wait for this command.
+pub fn is_foreground(command: &Entry, shell: &Entry) -> bool {
     let ignores_int = |entry: &Entry| entry.masks.is_some_and(|masks| masks.ignored.has(Signal::INT));
     let is_logger = command.stdio.zip(shell.stdio).is_some_and(|([input, ..], [_, outputs @ ..])| {
         matches!(input, Stream::Pipe(_)) && outputs.contains(&input)
     });
-    matches!(command.stdio, Some([Stream::Nothing, ..]))
+    // With an EXIT trap bash catches every fatal signal, and waits for nothing unless it traps that one too.
+    let has_exit_trap = shell.masks.is_some_and(|masks| masks.caught.has(Signal::SEGV));
+    !(matches!(command.stdio, Some([Stream::Nothing, ..]))
         || (ignores_int(command) && !ignores_int(shell))
         || is_logger
+        || has_exit_trap)
 }
 
 impl HeldPipe for Rc<()> {

@@ -1,7 +1,7 @@
 //! What a stop does under another init, or under none: TERM goes to one process or one group, and
 //! once that process has gone the kernel kills the rest.
 
-use super::model::{End, Model, World};
+use super::model::{End, Model, World, is_foreground};
 use crate::base::signal::Signal;
 use crate::config::{Config, Target};
 use crate::rule::kernel::Kernel;
@@ -46,8 +46,6 @@ pub fn fates(world: &World, peer: Option<&Config>, init: &str) -> Vec<Fate> {
     }
     while model.is_alive(0) && model.step(Duration::ZERO).0 {}
 
-    let name_of =
-        |place: usize| world.entries.get(place).map(|entry| entry.names().join(" ")).unwrap_or_default();
     let is_program = |place: usize| {
         !matches!(
             world.kind(place),
@@ -57,7 +55,7 @@ pub fn fates(world: &World, peer: Option<&Config>, init: &str) -> Vec<Fate> {
     let serves = |place: usize| world.entries.get(place).is_some_and(|entry| !entry.ports().is_empty());
     let mut fates: Vec<Fate> = Vec::new();
     for (entry, place) in world.entries.iter().zip(0..).filter(|&(_, place)| is_program(place)) {
-        let (name, end) = (name_of(place), model.life(place, |life| life.end));
+        let (name, end) = (world.name(place), model.life(place, |life| life.end));
         let is_worker = end == Some(End::WithParent)
             || world.ancestors(place).any(|above| serves(above) || (entry.stat.forked && is_program(above)));
         let is_wrapper = !serves(place)
@@ -70,61 +68,64 @@ pub fn fates(world: &World, peer: Option<&Config>, init: &str) -> Vec<Fate> {
         {
             continue;
         }
-        let above = |test: &dyn Fn(Option<End>, bool) -> bool| {
-            world
-                .ancestors(place)
-                .filter(|&above| model.life(above, |life| test(life.end, life.is_winding_up)))
-                .last()
-                .map(|above| (world.kind(above), name_of(above)))
-        };
-        let died = above(&|end, _| matches!(end, Some(End::Abruptly(_))))
-            .map_or_else(|| name_of(0), |(_, name)| name);
-        let decider = world.ancestors(place).find(|&above| {
-            model.life(above, |life| life.end == Some(End::Gracefully))
-                && !matches!(world.kind(above), Kind::Launcher | Kind::Wrapper)
-        });
-        let deaf = above(&|end, is_winding_up| end.is_none() && is_winding_up)
-            .filter(|(kind, _)| *kind == Kind::Shell);
-        let drops_requests = world.kind(place).own_stop_signal().is_some_and(|own| Some(own) != signal);
-        let is_told = model.life(place, |life| life.is_winding_up);
-        let (outcome, text) = match (end, decider) {
-            (Some(End::Abruptly(_)), _) => {
-                (Outcome::EndsAtOnce, format!("TERM ends {name} at once, since it has no handler."))
-            }
-            _ if is_told && drops_requests => {
-                (Outcome::EndsAtOnce, format!("{name} gets TERM, and drops its requests on that signal."))
-            }
-            (Some(_), _) => (Outcome::Told, format!("{name} gets the signal, and is waited for.")),
-            _ if is_told => (
-                Outcome::KilledEarly,
-                format!("TERM ends {died}, and {name} is told, but is killed before it has finished."),
-            ),
-            (_, Some(decider)) => (
-                Outcome::Depends,
-                format!(
-                    "{name} is killed unless {} passes the signal on and waits for it.",
-                    name_of(decider)
-                ),
-            ),
-            _ if !model.is_alive(0) => {
-                (Outcome::KilledUntold, format!("TERM ends {died}, and {name} is killed without being told."))
-            }
-            _ => {
-                let cause = match (deaf, signal) {
-                    (Some((_, script)), _) => format!("{script} runs no trap while it waits for a command"),
-                    (None, None) if peer.is_none() => format!(
-                        "{} has no handler for TERM, which the kernel then drops for PID 1",
-                        name_of(0)
-                    ),
-                    (None, _) => format!("The signal from {init} has no effect"),
-                };
-                (
-                    Outcome::NeverTold,
-                    format!("{cause}, so {name} is never told, and is killed at the time limit."),
-                )
-            }
-        };
+        let (outcome, text) = judge(&model, place, signal, init);
         fates.push(Fate { place, name, outcome, text });
     }
     fates
+}
+
+/// `signal` is what reached the first process, if anything did.
+fn judge(model: &Model, place: usize, signal: Option<Signal>, init: &str) -> (Outcome, String) {
+    let (world, name) = (model.world, model.world.name(place));
+    let end = |place| model.life(place, |life| life.end);
+    let is_told = |place| model.life(place, |life| life.is_winding_up);
+    let died = world.ancestors(place).filter(|&above| matches!(end(above), Some(End::Abruptly(_)))).last();
+    // Only a launcher, a wrapper and a script with it in the foreground are known to wait.
+    let waits = |(child, parent): (usize, usize)| match (
+        world.kind(parent),
+        world.entries.get(child),
+        world.entries.get(parent),
+    ) {
+        (Kind::Shell, Some(command), Some(shell)) => !is_told(parent) || is_foreground(command, shell),
+        (kind, ..) => !is_told(parent) || matches!(kind, Kind::Launcher | Kind::Wrapper),
+    };
+    let decider = [place]
+        .into_iter()
+        .chain(world.ancestors(place))
+        .zip(world.ancestors(place))
+        .find(|&pair| !waits(pair));
+    let ended = world.name(died.unwrap_or(0));
+    match (end(place), decider) {
+        (Some(End::Abruptly(_)), _) => {
+            (Outcome::EndsAtOnce, format!("TERM ends {name} at once, since it has no handler."))
+        }
+        _ if is_told(place) && world.kind(place).own_stop_signal().is_some_and(|own| Some(own) != signal) => {
+            (Outcome::EndsAtOnce, format!("{name} gets TERM, and drops its requests on that signal."))
+        }
+        _ if is_told(place) && died.is_some() => (
+            Outcome::KilledEarly,
+            format!("TERM ends {ended}, and {name} is told, but is killed before it has finished."),
+        ),
+        (_, Some((_, decider))) if died.is_none() => (
+            Outcome::Depends,
+            format!("{name} is killed unless {} has it told and waits for it.", world.name(decider)),
+        ),
+        _ if is_told(place) => (Outcome::Told, format!("{name} gets the signal, and is waited for.")),
+        _ if !model.is_alive(0) => {
+            (Outcome::KilledUntold, format!("TERM ends {ended}, and {name} is killed without being told."))
+        }
+        _ => {
+            let cause = match world
+                .ancestors(place)
+                .find(|&above| is_told(above) && world.kind(above) == Kind::Shell)
+            {
+                Some(script) => format!("{} runs no trap while it waits for a command", world.name(script)),
+                None => format!("TERM has no effect on {init} as PID 1"),
+            };
+            (
+                Outcome::NeverTold,
+                format!("{cause}, so {name} is never told, and is killed at the time limit."),
+            )
+        }
+    }
 }

@@ -6,7 +6,6 @@ use nix::errno::Errno;
 use nix::sys::socket::{
     self, AddressFamily, Backlog, MsgFlags, SockFlag, SockType, SockaddrStorage, sockopt,
 };
-use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
@@ -30,7 +29,7 @@ struct Client {
 
 pub struct Health {
     listener: OwnedFd,
-    clients: VecDeque<Client>,
+    clients: Vec<Client>,
     slots: usize,
     accepted: u64,
     /// Connections wait that cannot be accepted, so the listener would always be readable.
@@ -56,7 +55,7 @@ impl Health {
         socket::bind(listener.as_raw_fd(), &SockaddrStorage::from(address))?;
         socket::listen(&listener, Backlog::MAXALLOWABLE)?;
         let slots = (fd::limit().saturating_sub(SPARE_DESCRIPTORS) as usize / 2).clamp(1, SLOTS);
-        Ok(Self { listener, clients: VecDeque::new(), slots, accepted: 0, stalled: false })
+        Ok(Self { listener, clients: Vec::new(), slots, accepted: 0, stalled: false })
     }
 
     pub fn descriptors(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
@@ -87,11 +86,11 @@ impl Health {
             match socket::accept4(&self.listener, FLAGS) {
                 Ok(socket) => {
                     self.accepted += 1;
-                    self.clients.push_back(Client { socket, request: Vec::new() });
+                    self.clients.push(Client { socket, request: Vec::new() });
                 }
                 Err(Errno::EAGAIN) => return,
                 Err(Errno::ECONNABORTED) => {}
-                Err(_) => return self.stalled = self.clients.pop_front().is_none(),
+                Err(_) => return self.stalled = self.clients.drain(..self.clients.len().min(1)).len() == 0,
             }
         }
     }

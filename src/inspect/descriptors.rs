@@ -7,13 +7,13 @@ use crate::base::secret::Secret;
 use crate::sys;
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open, readlink};
-use nix::sys::stat::{Mode, lstat};
+use nix::sys::stat::Mode;
 use nix::unistd::Pid;
 use std::cell::Cell;
 use std::os::fd::OwnedFd;
 
-/// Where dash and busybox, and where bash, keep the script that they run.
-const SCRIPT_DESCRIPTORS: [i32; 2] = [10, 255];
+/// dash and busybox keep the script that they run at the first free one from 10, and bash at 255.
+const SCRIPT_DESCRIPTORS: [i32; 5] = [10, 11, 12, 13, 255];
 const SCRIPT_LIMIT: usize = 256 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,17 +50,27 @@ fn stream(pid: Pid, fd: i32) -> nix::Result<Stream> {
     let target = target.as_encoded_bytes();
     let number =
         |prefix: &[u8]| bytes::number(bytes::leading(target.strip_prefix(prefix)?, |b| b != b']'), 10);
-    // The link's own mode shows how the file was opened.
-    let is_nothing =
-        || target == b"/dev/null" && lstat(path.as_str()).is_ok_and(|link| link.st_mode & libc::S_IWUSR == 0);
-    let named = number(b"pipe:[").map(Stream::Pipe).or(number(b"socket:[").map(Stream::Socket));
-    Ok(named
-        .or(number(b"/dev/pts/").map(Stream::Terminal))
-        .unwrap_or_else(|| if is_nothing() { Stream::Nothing } else { Stream::Other }))
+    let named = number(b"pipe:[")
+        .map(Stream::Pipe)
+        .or(number(b"socket:[").map(Stream::Socket))
+        .or(number(b"/dev/pts/").map(Stream::Terminal));
+    Ok(named.unwrap_or(if fd == 0 && target == b"/dev/null" { Stream::Nothing } else { Stream::Other }))
+}
+
+/// A container's own stdin is often `/dev/null` too, but opened for writing as well.
+fn input(pid: Pid) -> nix::Result<Stream> {
+    let stream = stream(pid, 0)?;
+    if stream != Stream::Nothing {
+        return Ok(stream);
+    }
+    let info = super::read(&format!("/proc/{pid}/fdinfo/0")).unwrap_or_default();
+    let flags: i32 =
+        bytes::field(&info, "flags:").and_then(|flags| bytes::number(flags, 8)).ok_or(Errno::ENODATA)?;
+    Ok(if flags & libc::O_ACCMODE == libc::O_RDONLY { Stream::Nothing } else { Stream::Other })
 }
 
 pub fn stdio(pid: Pid) -> Option<Stdio> {
-    opened(pid, &|| Ok([stream(pid, 0)?, stream(pid, 1)?, stream(pid, 2)?])).ok()
+    opened(pid, &|| Ok([input(pid)?, stream(pid, 1)?, stream(pid, 2)?])).ok()
 }
 
 /// A write end of the pipe that is the process's stdin. While it is open, the input does not end.
@@ -71,10 +81,16 @@ pub fn open_input(pid: Pid) -> Option<OwnedFd> {
 
 /// The text of the script file that a shell runs.
 pub fn script(pid: Pid) -> Option<Secret> {
+    let command = process::command_line(pid);
     let text = |fd| {
         let path = format!("/proc/{pid}/fd/{fd}");
+        let target = readlink(path.as_str())?;
+        let is_named = command
+            .iter()
+            .skip(1)
+            .any(|word| bytes::base_name(word.expose()) == bytes::base_name(target.as_encoded_bytes()));
         // Reading a pipe or a terminal would take what is the shell's.
-        if nix::sys::stat::stat(path.as_str())?.st_mode & libc::S_IFMT != libc::S_IFREG {
+        if !is_named || nix::sys::stat::stat(path.as_str())?.st_mode & libc::S_IFMT != libc::S_IFREG {
             return Err(Errno::EINVAL);
         }
         read_start(&path, SCRIPT_LIMIT).filter(|text| text.len() < SCRIPT_LIMIT).ok_or(Errno::EFBIG)
@@ -91,7 +107,7 @@ pub struct Allowance(Cell<usize>);
 
 impl Default for Allowance {
     fn default() -> Self {
-        Self(Cell::new(16 * 1024))
+        Self(Cell::new(8 * 1024))
     }
 }
 

@@ -4,7 +4,6 @@ use super::{Action, Outcome, Report};
 use crate::config::Config;
 use crate::config::budget::RETRY_PAUSE;
 use crate::config::hook::{Hook, HookId, HookKind};
-use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +29,7 @@ pub enum Progress {
 pub struct Context<'a> {
     pub config: &'a Config,
     pub now: Instant,
-    pub actions: &'a mut VecDeque<Action>,
+    pub actions: &'a mut Vec<Action>,
 }
 
 impl HookRun {
@@ -47,7 +46,7 @@ impl HookRun {
     ) -> Progress {
         for (place, (id, hook)) in context.config.hooks.of(kind).enumerate().skip(first) {
             match hook {
-                Hook::Signal(signal) => context.actions.push_back(Action::Forward(*signal, None)),
+                Hook::Signal(signal) => context.actions.push(Action::Forward(*signal, None)),
                 _ => {
                     return Self { kind, place, id, outcome, retries: 0, is_running: false, due: None }
                         .attempt(context);
@@ -62,7 +61,7 @@ impl HookRun {
     }
 
     fn attempt(self, context: Context) -> Progress {
-        context.actions.push_back(Action::RunHook(self.id, self.outcome));
+        context.actions.push(Action::RunHook(self.id, self.outcome));
         Progress::Going(Self {
             is_running: true,
             due: self.limit(context.config).map(|limit| context.now + limit),

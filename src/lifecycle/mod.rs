@@ -23,7 +23,6 @@ use crate::rule::{Means, Terms};
 use hooks::{Context, HookRun, Progress};
 use restart::Restarts;
 use state::{Ending, LAST_NOTICE, NOTICE_AFTER, State, Stop};
-use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 /// SIGKILL cannot end a process that is another user's, or stuck in the kernel.
@@ -41,12 +40,12 @@ pub struct Lifecycle<'a> {
     was_signalled: bool,
     has_stop_file: bool,
     restarts: Restarts,
-    actions: VecDeque<Action>,
+    actions: Vec<Action>,
 }
 
 impl<'a> Lifecycle<'a> {
     pub fn new(config: &'a Config, now: Instant, has_stop_file: bool) -> Self {
-        let (is_leaving, restarts, actions) = (!config.restarts(), Restarts::default(), VecDeque::new());
+        let (is_leaving, restarts, actions) = (!config.restarts(), Restarts::default(), Vec::new());
         let mut life = Self {
             config,
             now,
@@ -98,7 +97,7 @@ impl<'a> Lifecycle<'a> {
     }
 
     pub fn next_action(&mut self) -> Option<Action> {
-        self.actions.pop_front()
+        (!self.actions.is_empty()).then(|| self.actions.remove(0))
     }
 
     /// When `Event::Tick` is due.
@@ -454,7 +453,7 @@ impl<'a> Lifecycle<'a> {
     }
 
     fn act(&mut self, action: Action) {
-        self.actions.push_back(action);
+        self.actions.push(action);
     }
 
     fn report(&mut self, report: Report) {

@@ -64,23 +64,19 @@ fn is_blind(tree: &Tree) -> bool {
 
 /// What is left of the child's group may be the app, behind a launcher that did not wait for it.
 async fn stop_unseen_group(tree: &Tree<'_>) {
-    let (group, terms) = (tree.child.pid, tree.terms.get());
-    let mut is_gone = || !tree.kernel.has_child_in(group);
-    if tree.group_told.get().is_none() {
-        // A child that outlived its signal may have passed it on.
-        let may_have_signal = tree
-            .child
-            .told_with()
-            .is_some_and(|signal| tree.child.status.get() != Some(Status::Killed(signal)));
-        tree.until(if may_have_signal { tree.patience() } else { Some(tree.kernel.now()) }, &mut is_gone)
-            .await;
+    let (group, child) = (tree.child.pid, &tree.child);
+    // A child that outlived its signal may have passed it on, and a second one can do harm.
+    let may_have_signal =
+        child.told_with().is_some_and(|signal| child.status.get() != Some(Status::Killed(signal)));
+    if tree.group_told.get().is_none() && !may_have_signal {
         programs::tell_group(
             tree,
-            if tree.at_leftovers.get() { Signal::TERM } else { programs::choose_signal(tree, &tree.child) },
+            if tree.at_leftovers.get() { Signal::TERM } else { programs::choose_signal(tree, child) },
         );
     }
     // Nothing shows whether they will ever end, and tini would not wait at all.
-    tree.until(terms.last_call.max(tree.patience()), &mut is_gone).await;
+    let limit = tree.terms.get().last_call.filter(|_| tree.group_told.get().is_some()).max(tree.patience());
+    tree.until(limit, &mut || !tree.kernel.has_child_in(group)).await;
     tree.kernel.send_group(group, Signal::KILL);
 }
 
@@ -172,7 +168,7 @@ fn pause_down_to_apps<'a>(tree: &'a Tree, process: Rc<Process>, apps: &'a mut Pr
         }
         // A passing command of a background loop is no app.
         for child in tree.live_children(&process) {
-            if !child.is_background() || scripts::is_main_command(tree, &child) {
+            if tree.is_child(&process) || !process.is_background() || scripts::is_main_command(tree, &child) {
                 pause_down_to_apps(tree, child, apps).await;
             }
         }

@@ -90,7 +90,11 @@ pub fn of(tree: &Tree, process: &Process) -> Option<Status> {
         _ if process.listened() => own,
         _ if died_of_stop(tree, process) => match combined(tree, &children) {
             Some(Status::SUCCESS) if was_cut_short(process, &children) => Some(stopped(tree)),
-            None if facts.kind.only_waits() || process.fate.get() == Fate::Dismissed => None,
+            None if facts.kind.only_waits() => None,
+            // A launcher that was left running may have reaped the app, and exited with its code.
+            None if process.fate.get() == Fate::Dismissed => {
+                own.filter(|own| matches!(own, Status::Exited(_)))
+            }
             beneath => beneath.or(own),
         },
         // A wrapper that exits without waiting has no word on how the app did.
@@ -106,7 +110,7 @@ pub fn of(tree: &Tree, process: &Process) -> Option<Status> {
 fn was_cut_short(process: &Process, commands: &[Rc<Process>]) -> bool {
     let facts = process.seen();
     let only_runs_it = match facts.kind {
-        Kind::Shell => scripts::is_one_command(process),
+        Kind::Shell => super::script_text::is_one_command(process),
         Kind::Launcher | Kind::Wrapper | Kind::Placeholder => true,
         _ => facts.stat.is_none() || process.marks.named.get() == Named::AboveApp,
     };

@@ -17,10 +17,12 @@ pub mod process;
 mod programs;
 #[cfg(test)]
 mod properties;
+mod script_text;
 pub mod scripts;
 mod terms;
 #[cfg(test)]
 pub mod tests;
+mod traps;
 pub mod tree;
 mod wrappers;
 
@@ -99,7 +101,7 @@ impl<'a> Stop<'a> {
                     tree.trapping
                         .take()
                         .into_iter()
-                        .map(|shell| Box::pin(scripts::follow(tree, shell)) as Task),
+                        .map(|shell| Box::pin(traps::follow(tree, shell)) as Task),
                 );
                 followers.retain_mut(run);
                 programs::remind(tree);

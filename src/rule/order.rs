@@ -103,7 +103,7 @@ impl Links {
         let members = if tree.kernel.sockets(States::LISTENING).is_empty() {
             Vec::new()
         } else {
-            tree.families(vec![head.clone()], CROWD / 8)
+            tree.families(vec![head.clone()], CROWD / 2)
         };
         let servers = members.iter().filter(|member| tree.listens(member));
         Self { ports: servers.flat_map(|server| server.ports.borrow().clone()).collect(), members }

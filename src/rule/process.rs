@@ -193,7 +193,8 @@ impl Process {
         // A shell has such a command ignore INT and QUIT, which shows even if its input is redirected.
         let shielded =
             facts.ignores(Signal::INT) && facts.ignores(Signal::QUIT) && !parent.seen().ignores(Signal::INT);
-        facts.input() == Some(Stream::Nothing) || shielded
+        let inherits = parent.seen().kind != Kind::Shell && parent.seen().input() == Some(Stream::Nothing);
+        (facts.input() == Some(Stream::Nothing) && !inherits) || shielded
     }
 
     /// Whether its stdin is a pipe from `writer`.

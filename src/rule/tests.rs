@@ -225,7 +225,7 @@ fn what_a_wrapper_passes_on_is_not_sent_again() {
     check(&[
         ("timeout 9 a # catch| a # catch", "timeout = 0"),
         ("tini a| sh -c a # group=3|  a # catch group=3", "tini a = 0"),
-        ("timeout 9 x # catch| sh x # catch|  a # catch port=80", "timeout a = 0"),
+        ("tini x| sh x # catch group=3|  a # catch port=80 group=3", "tini a = 0"),
     ]);
 }
 

@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 /// How long a process gets to do what it does at once.
 pub const GLANCE: Duration = Duration::from_millis(250);
 /// No more of a family than this is looked at before a signal, so that looking never makes it late.
-pub const CROWD: usize = 128;
+pub const CROWD: usize = 32;
 
 pub type Processes = Vec<Rc<Process>>;
 
@@ -112,7 +112,8 @@ impl<'a> Tree<'a> {
         self.live(self.children(parent))
     }
 
-    fn live(&self, mut processes: Processes) -> Processes {
+    /// Those that are still there, each looked at.
+    pub fn live(&self, mut processes: Processes) -> Processes {
         processes.retain(|process| self.is_alive(process));
         processes.iter().for_each(|process| _ = self.facts(process));
         processes
@@ -120,8 +121,10 @@ impl<'a> Tree<'a> {
 
     /// `roots` and what is alive beneath them, nearest first, up to `limit`.
     pub fn families(&self, roots: Processes, limit: usize) -> Processes {
-        let (mut open, mut found) = (std::collections::VecDeque::from(roots), Vec::new());
-        while let Some(process) = open.pop_front().filter(|_| found.len() < limit) {
+        let (mut open, mut found) = (roots, Vec::new());
+        open.truncate(4 * limit);
+        while !open.is_empty() && found.len() < limit {
+            let process = open.remove(0);
             if open.len() < limit {
                 open.extend(self.children(&process));
             }
@@ -309,9 +312,12 @@ impl<'a> Tree<'a> {
                 || self.stat(process).is_none_or(|stat| stat.state == State::Stopped))
     }
 
-    /// Returns once they have stopped, and can neither start nor reap anything.
+    /// Returns once they have stopped, and can neither start nor reap anything. Where no masks are shown,
+    /// nothing is paused: gVisor may hang up a group that has a stopped member.
     pub async fn pause(&self, processes: &[Rc<Process>]) {
-        for process in processes.iter().filter(|process| !process.paused.get()) {
+        for process in
+            processes.iter().filter(|process| !process.paused.get() && self.facts(process).masks.is_some())
+        {
             process.paused.set(self.send(process, Signal::STOP));
         }
         let is_moving = |process: &Rc<Process>| {

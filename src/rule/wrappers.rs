@@ -26,12 +26,15 @@ pub async fn watch(tree: &Tree<'_>, wrapper: &Rc<Process>, below: Processes, spa
         tree.kernel.remember(process.pid);
     }
     if span == Span::Glance && scripts::is_script(wrapper) && wrapper.seen().masks.is_none() {
-        wrapper.marks.lines_left.set(!scripts::is_one_command(wrapper));
+        wrapper.marks.lines_left.set(!super::script_text::is_one_command(wrapper));
     }
-    watched.retain(|process| process.is_untold() && can_watch(tree, wrapper, process));
+    let candidates = std::mem::take(&mut watched);
+    for process in candidates.into_iter().filter(|process| process.is_untold()) {
+        watched.extend(can_watch(tree, wrapper, &process, &watched).then_some(process));
+    }
     tree.pause(&watched).await;
-    for process in &watched {
-        process.marks.watched.set(span == Span::Glance && tree.state(process) == Some(State::Stopped));
+    for process in watched.iter().filter(|_| span == Span::Glance) {
+        process.marks.watched.set(tree.state(process) == Some(State::Stopped));
     }
     watched
         .extract_if(.., |process| tree.state(process) != Some(State::Stopped))
@@ -71,24 +74,23 @@ pub async fn watch(tree: &Tree<'_>, wrapper: &Rc<Process>, below: Processes, spa
     tree.trapping.borrow_mut().extend(scripts);
 }
 
-fn can_watch(tree: &Tree, wrapper: &Process, process: &Process) -> bool {
-    let (above, below) = (wrapper.seen(), process.seen());
-    let (Some(own), Some(other), Some(init)) =
-        (&above.stat, &below.stat, tree.kernel.stat(tree.kernel.init()))
-    else {
-        return false;
-    };
+fn can_watch(tree: &Tree, wrapper: &Rc<Process>, process: &Process, watched: &[Rc<Process>]) -> bool {
+    let facts = process.seen();
+    let (Some(own), Some(init)) = (&facts.stat, tree.kernel.stat(tree.kernel.init())) else { return false };
     // The kernel hangs up a group that loses its last parent in the session while a member is stopped.
-    let is_safe = other.session == init.session || other.group == other.session;
-    // A shell with job control takes a pause for Ctrl-Z. tini shows no handler, and gives its child a group.
-    let is_related = other.group == own.group
-        || process.ancestors().all(|parent| parent.pid != wrapper.pid)
-        || above.would_die_of(Signal::TERM);
-    let is_job = process
-        .parent
-        .upgrade()
-        .is_some_and(|parent| scripts::is_script(&parent) && parent.seen().group() != below.group());
-    below.masks.is_some() && is_safe && is_related && !is_job
+    let is_safe = own.session == init.session || own.group == own.session;
+    is_safe
+        && process.parent.upgrade().is_none_or(|parent| {
+            // A shell with job control takes a pause for Ctrl-Z. `timeout` makes a group of its own, and tini its child's.
+            let is_no_job = parent.seen().group() == Some(own.group)
+                || facts.kind == Kind::Wrapper
+                || parent.seen().kind == Kind::Wrapper;
+            is_no_job
+                && watched
+                    .iter()
+                    .chain([wrapper])
+                    .any(|above| Rc::ptr_eq(above, &parent) || parent.ended.get())
+        })
 }
 
 /// The signal that has come for a process that we paused.
@@ -145,15 +147,20 @@ pub async fn settle_doubt(tree: &Tree<'_>, process: &Rc<Process>) {
     let cannot_have_it = before.would_die_of(Signal::TERM)
         || before.ignores(Signal::TERM)
         || before.kind.only_waits()
-        || (before.kind == Kind::Shell && scripts::is_one_command(process));
+        || (before.kind == Kind::Shell && super::script_text::is_one_command(process));
     if cannot_have_it {
         return process.fate.set(Fate::Untouched);
     }
     tree.note(Note::MayHaveSignal, process);
     tree.until_ended(process, tree.patience()).await;
-    // A `process.once` handler is gone once it has run, and a server that is stopping closes its port.
-    let is_spent = before.catches(Signal::TERM) && !tree.look(process).catches(Signal::TERM);
-    if !tree.is_alive(process) || is_spent || (process.listened() && !tree.listens(process)) {
+    if !tree.is_alive(process) || shows_signal(tree, process) {
         tree.mark_told(process, Signal::TERM);
     }
+}
+
+/// A `process.once` handler is gone once it has run, and a server that is stopping closes its port.
+pub fn shows_signal(tree: &Tree, process: &Process) -> bool {
+    let is_spent = process.seen().catches(Signal::TERM)
+        && tree.kernel.masks(process.pid).is_some_and(|masks| !masks.caught.has(Signal::TERM));
+    is_spent || (process.listened() && !tree.listens(process))
 }

@@ -4,11 +4,11 @@ use super::diagnose::{self, HEADER};
 use crate::base::bytes::{self, text};
 use crate::base::command::is_shell;
 use crate::base::secret::{Environment, Secret, c_string};
-use crate::base::status::{CANNOT_RUN, NOT_FOUND};
+use crate::base::status::{CANNOT_RUN, NOT_FOUND, OWN_FAILURE};
 use crate::inspect;
 use nix::errno::Errno;
 use nix::sys::stat::stat;
-use nix::unistd::execve;
+use nix::unistd::{Pid, execve};
 use std::ffi::{CStr, CString};
 
 /// Docker's.
@@ -24,45 +24,58 @@ pub fn candidates<'a>(name: &'a [u8], env: &'a Environment) -> impl Iterator<Ite
     bytes::split(search, b':').filter(|_| !name.is_empty()).map(join)
 }
 
-/// Returns only on failure, with the cause logged. `shown` is what the messages call the program.
+/// `execve`, or a call that makes a process and does that in it.
+pub type Launch = fn(&CStr, &[Secret], &[Secret]) -> nix::Result<Pid>;
+
+/// Returns only on failure.
 pub fn run(command: &[Secret], env: &Environment, shown: &str) -> u8 {
+    start(command, env, shown, |path, args, env| execve(path, args, env).map(|never| match never {}))
+        .err()
+        .unwrap_or(CANNOT_RUN)
+}
+
+/// An error is the exit code, and its cause has been logged. `shown` is what that calls the program.
+pub fn start(command: &[Secret], env: &Environment, shown: &str, launch: Launch) -> Result<Pid, u8> {
     let name = command.first().map(Secret::expose).unwrap_or_default();
     let is_path = name.contains(&b'/');
     let is_there = |path: &CString| {
         stat(path.as_c_str()).map_or_else(|error| is_path && error == Errno::EACCES, |_| true)
     };
-    let failures: Vec<(CString, Errno)> = candidates(name, env)
-        .filter(is_there)
-        .map(|path| (path.clone(), attempt(&path, command, env)))
-        .collect();
-    let Some((path, error)) = failures.first() else {
+    let mut first_failure = None;
+    for path in candidates(name, env).filter(is_there) {
+        match attempt(&path, command, env, launch) {
+            Ok(pid) => return Ok(pid),
+            Err(error) => _ = first_failure.get_or_insert((path, error)),
+        }
+    }
+    let Some((path, error)) = first_failure else {
         let search = text(env.get(b"PATH").unwrap_or(DEFAULT_PATH));
         let searched = if is_path { String::new() } else { format!(" in PATH ({search})") };
         error!("cannot run \"{shown}\": not found{searched}{}", diagnose::hint_for_name(name));
-        return NOT_FOUND;
+        return Err(NOT_FOUND);
     };
     let directory = text(path.as_bytes().strip_suffix(name).unwrap_or_default());
-    error!("cannot run {directory}{shown}: {}", diagnose::cause(path, *error));
-    CANNOT_RUN
+    error!("cannot run {directory}{shown}: {}", diagnose::cause(&path, error));
+    Err(if error == Errno::EAGAIN { OWN_FAILURE } else { CANNOT_RUN })
 }
 
-fn attempt(path: &CStr, command: &[Secret], env: &Environment) -> Errno {
+fn attempt(path: &CStr, command: &[Secret], env: &Environment, launch: Launch) -> nix::Result<Pid> {
     // A file can be executable and not readable.
     let header = |path: &CStr| inspect::read_at(path, 0, HEADER).unwrap_or_default();
     let start = header(path);
     let shebang = diagnose::shebang(&start);
     if shebang.is_some_and(|(interpreter, rest)| is_sure_to_fail(interpreter, rest, env)) {
-        return Errno::ENOENT;
+        return Err(Errno::ENOENT);
     }
-    let Err(error) = execve(path, command, &env.0);
     let is_for_another_machine =
         || shebang.is_some_and(|(interpreter, _)| diagnose::is_elf(&header(&c_string(interpreter))));
-    if error != Errno::ENOEXEC || !diagnose::is_text(&start) || is_for_another_machine() {
-        return error;
+    match launch(path, command, &env.0) {
+        Err(Errno::ENOEXEC) if diagnose::is_text(&start) && !is_for_another_machine() => {
+            let script = [Secret::from_static(c"/bin/sh"), Secret::new(path.to_bytes())];
+            launch(c"/bin/sh", &[&script, command.get(1..).unwrap_or_default()].concat(), &env.0)
+        }
+        outcome => outcome,
     }
-    let script = [Secret::from_static(c"/bin/sh"), Secret::new(path.to_bytes())];
-    let Err(error) = execve(c"/bin/sh", &[&script, command.get(1..).unwrap_or_default()].concat(), &env.0);
-    error
 }
 
 /// With a CR after them, `#!/usr/bin/env bash` and `#!/bin/sh -e` pass `exec`, and then fail obscurely.

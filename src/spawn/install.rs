@@ -10,7 +10,7 @@ pub fn install(typed: &str) -> Result<(), String> {
     let is_directory = Path::new(typed).is_dir() || typed.ends_with('/');
     let target = if is_directory { format!("{}/drainit", typed.trim_end_matches('/')) } else { typed.into() };
     // Every init container is PID 1, so a pid would not make the name unique.
-    let draft = PathBuf::from(format!("{target}.{}", crate::inspect::process::uptime().as_nanos()));
+    let draft = PathBuf::from(format!("{target}.{}", crate::inspect::process::uptime().subsec_nanos()));
     let failed = |error: io::Error| format!("--install {target}: {error}");
     if fs::metadata(&target).is_ok_and(|file| !file.is_file()) {
         return Err(format!("--install {target}: it is there already, and is not a file"));

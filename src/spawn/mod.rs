@@ -45,10 +45,8 @@ impl Spawner {
         if let Some(user) = &user {
             env.set("HOME", &user.home);
         }
-        let absolute = |path| std::path::absolute(path).map_err(|error| format!("--workdir {path}: {error}"));
-        let workdir = config.workdir.as_ref().map(absolute).transpose()?;
-        let origin =
-            (workdir.is_none() && config.starts_later()).then(|| unistd::getcwd().unwrap_or(NOWHERE.into()));
+        let workdir = config.workdir.as_ref().map(|path| current_directory().join(path));
+        let origin = (workdir.is_none() && config.starts_later()).then(current_directory);
         let spawner = Self { command, env, user, origin, workdir };
         spawner.look_for_hook_programs(config);
         Ok(spawner)
@@ -93,6 +91,21 @@ impl Spawner {
     /// Returns once the app's `exec` has succeeded. If it did not, the cause has been logged, and
     /// the error is the exit code for it.
     pub fn start_app(&mut self, shown: &str, terminal: Option<&Terminal>) -> Result<Pid, u8> {
+        mark_foreground_input();
+        let has_moved = self.origin.as_deref().is_some_and(|origin| !is_here(origin));
+        let is_plain = !has_moved && terminal.is_none() && self.user.is_none() && self.workdir.is_none();
+        // With nothing to set up in the child, `posix_spawn` spares the copy that `fork` makes.
+        let started = if is_plain && self.env.get(b"LISTEN_PID").is_none() {
+            exec::start(&self.command, &self.env, shown, process::spawn)
+        } else {
+            self.fork_app(shown, terminal)
+        };
+        // The app may be on this CPU, and what is left of our own start can wait.
+        std::thread::yield_now();
+        started
+    }
+
+    fn fork_app(&mut self, shown: &str, terminal: Option<&Terminal>) -> Result<Pid, u8> {
         let failed = |error: nix::Error| {
             error!("cannot start a process: {}", crate::log::cause(error));
             OWN_FAILURE
@@ -136,12 +149,8 @@ impl Spawner {
         if let Some(terminal) = terminal {
             terminal.give_to(unistd::getpid());
         }
-        mark_foreground_input();
         // Before the change of user, as if it were inherited.
-        change_directory(
-            self.origin.as_deref().filter(|origin| unistd::getcwd().unwrap_or(NOWHERE.into()) != *origin),
-            is_hook,
-        )?;
+        change_directory(self.origin.as_deref().filter(|origin| !is_here(origin)), is_hook)?;
         if let Some(user) = &self.user {
             open_stdio_to(user.uid);
             user.assume().map_err(|error| {
@@ -188,6 +197,14 @@ fn open_stdio_to(uid: Uid) {
     }
 }
 
+pub fn current_directory() -> PathBuf {
+    unistd::getcwd().unwrap_or(NOWHERE.into())
+}
+
+fn is_here(directory: &Path) -> bool {
+    current_directory().as_os_str() == directory.as_os_str()
+}
+
 fn change_directory(directory: Option<&Path>, is_hook: bool) -> Result<(), u8> {
     let Some((directory, Err(error))) = directory.map(|directory| (directory, unistd::chdir(directory)))
     else {
@@ -196,6 +213,10 @@ fn change_directory(directory: Option<&Path>, is_hook: bool) -> Result<(), u8> {
     if is_hook && unistd::chdir(NOWHERE).is_ok() {
         return Ok(());
     }
-    error!("cannot enter the working directory {}: {}", directory.display(), crate::log::cause(error));
+    error!(
+        "cannot enter the working directory {}: {}",
+        directory.to_string_lossy(),
+        crate::log::cause(error)
+    );
     Err(OWN_FAILURE)
 }

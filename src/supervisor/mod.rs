@@ -165,7 +165,7 @@ impl Supervisor<'_> {
         if woken.readable || is_due(self.retry_at) {
             self.look_at_descriptors();
         }
-        self.sample_traffic();
+        self.sample_traffic().into_iter().for_each(|event| self.feed(event));
         self.advance_app();
         match &mut self.oom {
             Some(oom) if woken.alarm => oom.on_alarm(),
@@ -254,18 +254,14 @@ impl Supervisor<'_> {
         self.plan_retry();
     }
 
-    fn sample_traffic(&mut self) {
+    fn sample_traffic(&mut self) -> Option<Event> {
         let mut own_opens = |ports: &mut AppPorts| {
             self.probes.as_mut().map_or(0, |probes| {
                 probes.serve(false, ports);
                 probes.endpoint.accepted()
             })
         };
-        if let Some(event) =
-            self.drain.as_mut().and_then(|drain| drain.sample(&mut self.ports, &mut own_opens))
-        {
-            self.feed(event);
-        }
+        self.drain.as_mut()?.sample(&mut self.ports, &mut own_opens)
     }
 
     fn advance_app(&mut self) {
@@ -327,7 +323,10 @@ impl Supervisor<'_> {
             (Action::EndHook, Some(app)) => self.hooks.kill(app),
             (Action::WatchTraffic(plan), Some(app)) => {
                 match DrainWatch::begin(self.config, plan, &mut self.ports, app) {
-                    Ok(watch) => self.drain = watch,
+                    Ok(watch) => {
+                        self.drain = watch;
+                        return self.sample_traffic();
+                    }
                     Err(event) => return Some(event),
                 }
             }

@@ -25,7 +25,7 @@ pub struct Probes {
 impl Probes {
     pub fn listen(address: SocketAddr) -> Result<Self, String> {
         let endpoint = Health::listen(address)
-            .map_err(|error| format!("--health: cannot listen on {address}: {}", crate::log::cause(error)))?;
+            .map_err(|error| format!("--health: cannot listen: {}", crate::log::cause(error)))?;
         Ok(Self { endpoint, listening: Listening::NotYet, said_blind: false })
     }
 

@@ -1,12 +1,14 @@
 //! Starting children and learning how they ended.
 
+use crate::base::secret::Secret;
 use crate::base::signal::Signal;
 use crate::base::status::Status;
 use nix::errno::Errno;
 use nix::sys::prctl;
 use nix::unistd::{ForkResult, Gid, Pid, Uid, setfsgid, setfsuid};
-use std::mem;
+use std::ffi::CStr;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::{mem, ptr};
 
 /// Runs `child` in a copy of this process, which exits with the code that it returns.
 pub fn fork(child: &mut dyn FnMut() -> u8) -> nix::Result<Pid> {
@@ -16,6 +18,32 @@ pub fn fork(child: &mut dyn FnMut() -> u8) -> nix::Result<Pid> {
         // SAFETY: it does not return, so the parent's destructors never run in the copy.
         ForkResult::Child => unsafe { libc::_exit(child().into()) },
     }
+}
+
+/// Starts a program as the leader of a new group, with no signal blocked or ignored.
+pub fn spawn(path: &CStr, args: &[Secret], env: &[Secret]) -> nix::Result<Pid> {
+    let pointers = |words: &[Secret]| -> Vec<_> {
+        words.iter().map(|word| word.as_ref().as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
+    };
+    let (args, env, mut pid) = (pointers(args), pointers(env), 0);
+    // SAFETY: the attributes and the set are plain data, and each list is null-terminated C strings.
+    let error = unsafe {
+        let (mut attributes, mut set): (libc::posix_spawnattr_t, libc::sigset_t) = mem::zeroed();
+        libc::posix_spawnattr_init(&mut attributes);
+        libc::posix_spawnattr_setsigmask(&mut attributes, &set);
+        // glibc would leave signals 32 and 33 ignored, and its `sigaddset` refuses them.
+        let words = (&raw mut set).cast::<libc::c_ulong>();
+        [31, 32].into_iter().for_each(|bit: u32| {
+            *words.add((bit / libc::c_ulong::BITS) as usize) |= 1 << (bit % libc::c_ulong::BITS)
+        });
+        libc::posix_spawnattr_setsigdefault(&mut attributes, &set);
+        libc::posix_spawnattr_setflags(
+            &mut attributes,
+            (libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF) as _,
+        );
+        libc::posix_spawn(&mut pid, path.as_ptr(), ptr::null(), &attributes, args.as_ptr(), env.as_ptr())
+    };
+    if error == 0 { Ok(Pid::from_raw(pid)) } else { Err(Errno::from_raw(error)) }
 }
 
 /// Runs `read` with a user's file permissions. That opens the user's `/proc/PID/fd` to a root that

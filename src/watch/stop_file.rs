@@ -22,10 +22,13 @@ pub struct StopFile {
 
 impl StopFile {
     pub fn watch(typed: &str) -> Result<Self, String> {
-        let path = std::path::absolute(typed).map_err(|error| format!("--stop-file {typed}: {error}"))?;
+        let path = crate::spawn::current_directory().join(typed);
         let directory = path.parent().unwrap_or(&path);
         if !directory.is_dir() {
-            return Err(format!("--stop-file {typed}: its directory {} does not exist", directory.display()));
+            return Err(format!(
+                "--stop-file {typed}: its directory {} does not exist",
+                directory.to_string_lossy()
+            ));
         }
         let inotify = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK).ok();
         let mut file = Self { path, inotify, watches: Vec::new() };

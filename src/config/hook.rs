@@ -234,13 +234,16 @@ impl Hooks {
                         "--{name}: by then there is no app to signal; give a URL or a command"
                     ));
                 }
-                Some(Job::Http(Request { host, .. })) if inherits => {
-                    if !trusted_host.get_or_insert(host.clone()).expose().eq_ignore_ascii_case(host.expose())
-                    {
-                        return Err(format!(
-                            "--{name}: a --hook-header that follows no hook would go to two hosts; put it after the hook that it is for"
-                        ));
-                    }
+                Some(Job::Http(Request { host, .. }))
+                    if inherits
+                        && !trusted_host
+                            .get_or_insert(host.clone())
+                            .expose()
+                            .eq_ignore_ascii_case(host.expose()) =>
+                {
+                    return Err(format!(
+                        "--{name}: a --hook-header that follows no hook would go to two hosts; put it after the hook that it is for"
+                    ));
                 }
                 _ => {}
             }

@@ -40,12 +40,10 @@ fn place(before: &[Secret]) -> Place {
     }
 }
 
-/// `check` is asked about each variable that is put in, with the word that it stands in.
-pub fn expand(
-    words: &[Secret],
-    env: &Environment,
-    check: &mut dyn FnMut(&Variable, &[u8]) -> Result<(), String>,
-) -> Result<Vec<Secret>, String> {
+/// Is asked about each variable that is put in, with the word that it stands in.
+type Check<'a> = &'a mut dyn FnMut(&Variable, &[u8]) -> Result<(), String>;
+
+pub fn expand(words: &[Secret], env: &Environment, check: Check) -> Result<Vec<Secret>, String> {
     let mut done = Vec::new();
     for word in words {
         if !bytes::contains(word.expose(), b"${") {

@@ -91,7 +91,7 @@ pub enum Stage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Report {
     StopBegan(Cause, Instant),
-    Draining(Duration),
+    Draining,
     DrainEnded,
     SkippedAhead,
     HookTimedOut(HookId, Duration),

@@ -143,7 +143,7 @@ impl<'a> Lifecycle<'a> {
         if plan.longest().is_zero() {
             return self.tell(stop);
         }
-        self.report(Report::Draining(plan.longest()));
+        self.report(Report::Draining);
         self.act(Action::WatchTraffic(plan));
         State::Draining(stop, self.now + plan.longest())
     }

@@ -191,9 +191,14 @@ impl Process {
     pub fn is_background(&self) -> bool {
         let (facts, Some(parent)) = (self.seen(), self.parent.upgrade()) else { return true };
         // A shell has such a command ignore INT and QUIT, which shows even if its input is redirected.
-        let shielded =
-            facts.ignores(Signal::INT) && facts.ignores(Signal::QUIT) && !parent.seen().ignores(Signal::INT);
-        let inherits = parent.seen().kind != Kind::Shell && parent.seen().input() == Some(Stream::Nothing);
+        // Many programs take INT back, and bash ignores QUIT for itself.
+        let is_marked =
+            facts.ignores(Signal::QUIT) && (facts.ignores(Signal::INT) || facts.kind != Kind::Shell);
+        let above = parent.seen();
+        let is_inherited =
+            above.ignores(Signal::INT) || (above.kind != Kind::Shell && above.ignores(Signal::QUIT));
+        let shielded = is_marked && !is_inherited;
+        let inherits = above.kind != Kind::Shell && above.input() == Some(Stream::Nothing);
         (facts.input() == Some(Stream::Nothing) && !inherits) || shielded
     }
 

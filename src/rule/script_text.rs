@@ -6,6 +6,7 @@ use super::process::Process;
 use super::tree::Tree;
 use crate::base::bytes::{self, listed};
 use crate::base::secret::Secret;
+use crate::base::signal::Signal;
 use std::rc::Rc;
 
 /// Whether its `-c` text is one simple command.
@@ -19,11 +20,25 @@ pub fn is_one_command(shell: &Process) -> bool {
     known::inline_script(&facts.command).is_some_and(|text| !joins(text.trim_ascii()))
 }
 
+fn text(tree: &Tree, shell: &Process) -> Option<Secret> {
+    known::inline_script(&shell.seen().command).map(Secret::new).or_else(|| tree.kernel.script(shell.pid))
+}
+
+/// With an EXIT trap bash catches every fatal signal, only to run that trap and die. Whether TERM has
+/// a trap of its own shows in the text alone.
+pub fn traps_only_exit(tree: &Tree, shell: &Process) -> bool {
+    let may_trap_term = |word: &[u8]| {
+        bytes::contains(&word.to_ascii_uppercase(), b"TERM")
+            || listed("15 source . eval", bytes::leading(word, |b| b != b';'))
+    };
+    shell.seen().catches(Signal::SEGV)
+        && text(tree, shell).is_some_and(|text| !bytes::words(text.expose()).any(may_trap_term))
+}
+
 /// Says so if the script has more to do than what it is running now.
 pub fn note_lines_left(tree: &Tree, shell: &Rc<Process>) {
     let facts = shell.seen();
-    let text =
-        known::inline_script(&facts.command).map(Secret::new).or_else(|| tree.kernel.script(shell.pid));
+    let text = text(tree, shell);
     let running: Vec<Rc<super::process::Facts>> =
         tree.live_children(shell).iter().map(|command| command.seen()).collect();
     let is_running = |word: &[u8]| {

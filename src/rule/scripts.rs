@@ -3,7 +3,7 @@
 
 use super::known::Kind;
 use super::process::{Fate, Named, Process};
-use super::script_text::{is_one_command, note_lines_left};
+use super::script_text::{is_one_command, note_lines_left, traps_only_exit};
 use super::tree::{CROWD, Processes, Tree};
 use super::{order, pipes, programs};
 use crate::base::signal::Signal;
@@ -28,7 +28,9 @@ pub async fn stop(tree: &Tree<'_>, shell: &Rc<Process>) {
             return dismiss(tree, shell, commands).await;
         }
         // One that is not paused would go on to its next command, so there the signal comes first.
-        let is_blocked = shell.paused.get() && foreground.iter().any(|command| is_service(tree, command));
+        let is_blocked = shell.paused.get()
+            && !foreground.is_empty()
+            && (traps_only_exit(tree, shell) || foreground.iter().any(|command| is_service(tree, command)));
         let is_named = |command: &&Rc<Process>| command.marks.named.get() != Named::No;
         let named: Processes = commands.iter().filter(is_named).cloned().collect();
         order::stop_all(tree, pipes::with_readers(if is_blocked { foreground } else { named }, &commands))

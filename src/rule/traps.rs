@@ -49,13 +49,12 @@ pub async fn follow(tree: &Tree<'_>, shell: Rc<Process>) {
             order::stop_all(tree, waited_for).await;
         } else if untold.len() == old.len() && tree.is_past(Some(tree.terms.get().patience)) {
             // The trap has passed nothing on, and only waits. A command that it ran may have stopped the app.
-            let is_forgotten = |command: &Rc<Process>| {
-                command.marks.watched.get()
+            let is_surely_untold = |command: &Process| command.marks.watched.get() && !trap.ran_a_command;
+            untold.retain(|command| {
+                (is_surely_untold(command) || is_overdue(tree, shell))
                     && will_not_end(tree, shell, command)
                     && !wrappers::shows_signal(tree, command)
-            };
-            untold
-                .retain(|command| (!trap.ran_a_command || is_overdue(tree, shell)) && is_forgotten(command));
+            });
             order::stop_all(tree, pipes::with_readers(untold, &old)).await;
         }
         tree.next_turn().await;

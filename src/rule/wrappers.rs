@@ -82,7 +82,9 @@ fn can_watch(tree: &Tree, wrapper: &Rc<Process>, process: &Process, watched: &[R
     is_safe
         && process.parent.upgrade().is_none_or(|parent| {
             // A shell with job control takes a pause for Ctrl-Z. `timeout` makes a group of its own, and tini its child's.
-            let is_no_job = parent.seen().group() == Some(own.group)
+            let is_apart = parent.seen().kind == Kind::Shell && own.session == process.pid;
+            let is_no_job = is_apart
+                || parent.seen().group() == Some(own.group)
                 || facts.kind == Kind::Wrapper
                 || parent.seen().kind == Kind::Wrapper;
             is_no_job

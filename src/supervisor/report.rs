@@ -24,7 +24,7 @@ pub fn report(config: &Config, report: Report, app: Option<&mut App>, oom: Optio
                 Cause::Terminal => info!("stopping on Ctrl-C, which the app has had from the terminal"),
             }
         }
-        Report::Draining(longest) => info!("draining for up to {}", Seconds(longest)),
+        Report::Draining => info!("draining"),
         Report::DrainEnded => info!("the drain is over"),
         Report::SkippedAhead => info!("skipping ahead on a repeated SIGINT"),
         Report::HookTimedOut(id, limit) => {

@@ -1,14 +1,14 @@
 """`scripts/real-world --generated`: the comparison with tini, at any size."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from ..gvisor import runsc
 from ..paths import DRAINIT
-from . import comparison, places, trial
+from . import comparison, trial
 from .entry import SEED, generate
-
-PLACES = {"ordinary": places.ordinary, "gvisor": runsc.Container, **places.HIDING}
+from .settings import BY_NAME
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,19 +17,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--entry", type=int, nargs="+", metavar="N", help="compare these, and print scripts and logs")
     group.add_argument("--seed", type=int, default=SEED, help="(%(default)s)")
     group.add_argument("--init", type=Path, default=DRAINIT, metavar="PATH", help="the init to compare with tini")
-    group.add_argument("--place", choices=PLACES, default="ordinary", help="where both inits run (%(default)s)")
+    group.add_argument("--place", choices=BY_NAME, default="ordinary", help="where both inits run (%(default)s)")
     group.add_argument("--young", action="store_true", help="do not let a worker behind a trap run for a minute first")
 
 
 def main(arguments: argparse.Namespace) -> int:
     trial.build_app()
     runsc.install()
-    setting = comparison.Setting(arguments.init.resolve(), PLACES[arguments.place], arguments.young)
+    setting = replace(BY_NAME[arguments.place], init=arguments.init.resolve(), young=arguments.young)
     entries = [generate(arguments.seed, number) for number in arguments.entry or range(arguments.generated)]
     results = comparison.compare(entries, setting)
     unsaved = comparison.unsaved(results)
     for result in results:
-        mark = "WORSE" if result.worse else "not saved" if result in unsaved else ""
+        marks = {"WORSE": result.worse, "known limit": result.excused, "not saved": result in unsaved}
+        mark = next((mark for mark, applies in marks.items() if applies), "")
         if mark:
             print(f"{mark}: {result.headline()}")
         for text in result.misexplained():

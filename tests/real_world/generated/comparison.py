@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..paths import DRAINIT, PEERS
-from . import explained, places, trial
+from . import explained, limits, places, trial
 from .entry import Entry
-from .verdict import Outcome, beyond, faults, saved
+from .verdict import SECOND_SIGNAL, Outcome, beyond, faults, lost_work, saved
 
 # Behind a trap, drainit takes a worker for a job until it is a minute old. Real workers are older than that.
 OLD_AGE = 61
@@ -25,6 +25,7 @@ Measure = Callable[[Entry, Outcome], int]
 class Setting:
     init: Path = DRAINIT
     place: places.Place = places.ordinary
+    limit: limits.Limit = limits.none
     young: bool = False  # Stop every worker at once.
 
     @property
@@ -42,6 +43,7 @@ class Result:
     ours: Outcome
     tinis: Outcome
     worse: set[str]
+    excused: bool  # It met the known limit of its place.
 
     def headline(self) -> str:
         return f"{self.entry.title()}: {', '.join(sorted(self.worse or faults(self.entry, self.ours))) or 'no fault'}"
@@ -67,7 +69,8 @@ def compare_one(entry: Entry, setting: Setting) -> Result:
     while not runs or (worse and len(runs) < TINI_RUNS):
         runs.append(trial.run(entry, PEERS["tini"], setting.place, explains=setting.explains))
         worse = beyond(entry, worse, runs[-1])
-    return Result(entry, ours, runs[0], worse)
+    excused = SECOND_SIGNAL in worse and setting.limit(ours) and lost_work(entry, runs[0])
+    return Result(entry, ours, runs[0], worse - {SECOND_SIGNAL} if excused else worse, excused)
 
 
 def compare(entries: list[Entry], setting: Setting) -> list[Result]:
@@ -103,4 +106,6 @@ def summary(results: list[Result]) -> str:
     rows.append(row("Statements of `--explain` checked", results, lambda *stop: len(explained.claims(*stop))))
     rows.append(row("Statements of `--explain` that were wrong", results, lambda *stop: len(explained.wrong(*stop))))
     worse = sum(bool(result.worse) for result in results)
-    return f"| | drainit | tini |\n|---|--:|--:|\n{''.join(rows)}\nworse than tini in {worse} of {len(results)}\n"
+    excused = sum(result.excused for result in results)
+    total = f"worse than tini in {worse} of {len(results)}, and in {excused} more by a known limit"
+    return f"| | drainit | tini |\n|---|--:|--:|\n{''.join(rows)}\n{total}\n"

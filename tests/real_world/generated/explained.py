@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .entry import Entry
-from .verdict import Outcome
+from .verdict import BY_THE_INIT, Outcome, signals_in
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def fate_of(entry: Entry, outcome: Outcome) -> Fate:
     # With no handler it logs nothing, and a signal shows only in its not finishing.
     if entry.kind == "job":
         return Fate(pid, not finished, not finished, finished)
-    return Fate(pid, any(event.startswith("told") for event in life), "told by the init" in life, finished)
+    return Fate(pid, bool(signals_in(life)), BY_THE_INIT in life, finished)
 
 
 def under_drainit(entry: Entry, outcome: Outcome) -> Iterator[Claim]:

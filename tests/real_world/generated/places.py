@@ -31,6 +31,3 @@ def app_as_another_user(box: Sandbox, init: Path, command: list[str]) -> Namespa
 
 def without_proc(box: Sandbox, init: Path, command: list[str]) -> Namespace:
     return Namespace(box, ["sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh", init, "--", *command])
-
-
-HIDING = {place.__name__.replace("_", "-"): place for place in (all_as_another_user, app_as_another_user, without_proc)}

@@ -5,9 +5,10 @@ from functools import partial
 from ..checks import expect
 from ..runner import Test
 from ..sandbox import Sandbox
-from . import checks, comparison, other_inits, places, trial
+from . import checks, comparison, other_inits, trial
 from .comparison import Setting
 from .entry import SEED, generate
+from .settings import HIDING
 
 COUNT, SAMPLE = 300, 60
 SHARE_TO_SAVE = 0.97
@@ -23,8 +24,7 @@ def against_tini(box: Sandbox) -> None:
 
 
 BODIES = {"against-tini": against_tini} | {
-    name: partial(checks.expect_sample_never_worse, SAMPLE, Setting(place=place))
-    for name, place in places.HIDING.items()
+    name: partial(checks.expect_sample_never_worse, SAMPLE, setting) for name, setting in HIDING.items()
 }
 BODIES |= {f"explain-under-{name}": partial(other_inits.check, *how) for name, how in other_inits.PID_1.items()}
 TESTS = [Test(f"generated/{name}", body, needs=(trial.build_app,)) for name, body in BODIES.items()]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from .entry import Entry
 
 WORK_LOST, OUTPUT_LOST, SECOND_SIGNAL, HANG = "work lost", "output lost", "second signal", "hang"
+BY_THE_INIT, BY_A_WRAPPER = "told by the init", "told by a wrapper"
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,14 @@ def lost_work(entry: Entry, outcome: Outcome) -> bool:
     return any("finished" not in life for life in (lives if entry.is_service else lives[:1]))
 
 
+def signals_in(life: list[str]) -> list[str]:
+    return [event for event in life if event in (BY_THE_INIT, BY_A_WRAPPER)]
+
+
 def told_twice(entry: Entry, life: list[str]) -> bool:
-    signals = [event for event in life if event.startswith("told")]
+    signals = signals_in(life)
     # `timeout` and `kill 0` repeat a signal by themselves. An init that kills the app first only hides that.
-    by_themselves = "told by the init" not in signals and any(layer.signals_group for layer in entry.layers)
+    by_themselves = BY_THE_INIT not in signals and any(layer.signals_group for layer in entry.layers)
     return len(signals) > 1 and not by_themselves
 
 
@@ -66,9 +71,9 @@ def faults(entry: Entry, outcome: Outcome) -> set[str]:
 def beyond(entry: Entry, found: set[str], other: Outcome) -> set[str]:
     """Those of `found` that the other stop did not have."""
     others = faults(entry, other)
-    # A job that ran on only because the stop never took effect was not saved by it.
+    # A job that ran on only because the stop never took effect was not saved by it, nor were its EXIT traps.
     if HANG in others and not entry.is_service:
-        others |= {WORK_LOST, OUTPUT_LOST}
+        others |= {WORK_LOST, OUTPUT_LOST, *(fault for fault in found if "EXIT" in fault)}
     return found - others
 
 

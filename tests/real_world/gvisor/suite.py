@@ -4,15 +4,15 @@ from functools import partial
 
 from ..checks import expect
 from ..generated import checks, trial
-from ..generated.comparison import Setting, unsaved
+from ..generated.comparison import unsaved
 from ..generated.entry import Entry
 from ..generated.layer import Layer
+from ..generated.settings import GVISOR
 from ..generated.wrappers import npm_start
 from ..runner import Test
 from ..sandbox import Sandbox
 from . import runsc
 
-GVISOR = Setting(place=runsc.Container)
 SAMPLE = 40
 SERVER = "./app server 300"
 RAN = "trap ran"

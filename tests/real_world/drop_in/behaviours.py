@@ -17,7 +17,7 @@ class Behaviour:
     settings: str  # Variables and flags, as typed before the command.
     observe: Callable
     theirs: Any
-    ours: Any = None  # Set only for a difference, which docs/migration.md must then list by name.
+    ours: Any = None  # Set only for a difference, which docs/install.md must then list by name.
 
 
 B = Behaviour

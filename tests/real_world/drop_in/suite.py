@@ -27,7 +27,7 @@ def check(behaviour, binary, name, wanted, box):
 
 
 def check_migration_page(_):
-    section = (DOCS / "migration.md").read_text().partition("## What differs")[2].partition("\n## ")[0]
+    section = (DOCS / "install.md").read_text().partition("## What differs")[2].partition("\n## ")[0]
     listed = set(re.findall(r"^\| (.+?) \|", section, re.MULTILINE)[1:])
     tested = {behaviour.name for behaviour in BEHAVIOURS if behaviour.ours is not None}
     expect_equal(listed ^ tested, set(), "differences that are only listed or only tested")

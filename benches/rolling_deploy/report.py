@@ -40,6 +40,7 @@ def _routing(outcomes: list[Outcome]) -> str:
     overloaded = [update for update in headline if update.overloaded]
     return (
         f"kube-proxy routed to a deleted pod for a median of {median(routed):.1f} s, and {max(routed):.1f} s at most. "
-        f"It or the app fell over 1.5 s behind in {len(overloaded)} of the {len(headline)} updates that should lose "
-        f"nothing, and those had {sum(sum(update.failures.values()) for update in overloaded)} of the failures."
+        f"Of the {len(headline)} updates that should lose nothing, the node was overloaded in {len(overloaded)} "
+        "(routing took over 1.5 s, or over 2 s together with the slowest request). "
+        f"Those had {sum(sum(update.failures.values()) for update in overloaded)} of the failures."
     )

@@ -63,6 +63,9 @@ class Host:
         if "cpu" in hierarchy.split(","):
             # The scheduler would otherwise weigh all of the daemons and containers as one process.
             (cgroup / "cpu.shares").write_text(str(8 * 1024))
+            # This thread and its clients join them, since a starved client would fail its own requests.
+            (cgroup / "tasks").write_text("0")
+            self.box.cleanup.callback((cgroup.parent / "tasks").write_text, "0")
         return cgroup
 
     def start(self, program: str | Path, *arguments: object) -> None:

@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 # Echo servers that take 250 to 350 ms over a request.
 SLOW_APPS = HERE / "apps"
 NEW, KEPT_ALIVE = "new", "kept-alive"
-LEAST_DRAIN = 1.5  # Seconds, of the default drain.
+LEAST_DRAIN, LONGEST_DRAIN = 1.5, 2  # Seconds, of the default drain.
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,15 @@ class Update:
 
     @property
     def overloaded(self) -> bool:
-        """Whether kube-proxy, or the app's queue, fell further behind than the drain promises to cover."""
-        return max(self.slowest, *(stop.routed for stop in self.stops)) > LEAST_DRAIN
+        """Whether kube-proxy, or it and the app together, fell further behind than the drain promises to cover."""
+        routed = max(stop.routed for stop in self.stops)
+        return routed > LEAST_DRAIN or routed + self.slowest > LONGEST_DRAIN
 
 
 def container(name: str, image: str, command: list[str], **settings: object) -> dict:
     mounts = [{"name": f"host-{n}", "mountPath": path, "readOnly": True} for n, path in enumerate(BORROWED)]
-    return {"name": name, "image": image, "command": command, "volumeMounts": mounts} | settings
+    resources = {"requests": {"cpu": "50m"}}  # With none, a pod has next to no weight on a busy node.
+    return {"name": name, "image": image, "command": command, "volumeMounts": mounts, "resources": resources} | settings
 
 
 class Deployments:

@@ -10,7 +10,8 @@ use drainit::config::options::OPTIONS;
 const VALUE: &str = "\u{a7}mark\u{a7} /?#&@\"\\<";
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let (mut args, mut env) = (vec![Secret::new(b"drainit")], vec![Secret::new(format!("A={VALUE}").as_bytes())]);
+    let (mut args, mut env) =
+        (vec![Secret::new(b"drainit")], vec![Secret::new(format!("A={VALUE}").as_bytes())]);
     for (&choice, value) in data.split(|&b| b == 0).filter_map(<[u8]>::split_first) {
         let long = OPTIONS[usize::from(choice & 63) % OPTIONS.len()].long;
         match choice >> 6 {
@@ -31,6 +32,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         let Ok(Some(Job::Http(request))) = hook.job(&config.env) else { continue };
         let message = String::from_utf8_lossy(request.message.expose());
         let target = message.split(' ').nth(1).unwrap();
-        assert_eq!(target.matches("mark").count(), target.matches("mark%C2%A7%20%2F%3F%23%26%40%22%5C%3C").count());
+        assert_eq!(
+            target.matches("mark").count(),
+            target.matches("mark%C2%A7%20%2F%3F%23%26%40%22%5C%3C").count()
+        );
     }
 });

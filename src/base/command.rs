@@ -35,3 +35,19 @@ pub fn has_flag(word: &[u8], letters: &str) -> bool {
     matches!(word, [b'-', flags @ ..] if flags.iter().all(u8::is_ascii_alphabetic)
         && flags.iter().any(|flag| letters.as_bytes().contains(flag)))
 }
+
+/// Where among a shell's arguments its `-c` text stands, or is to come. After a script's name, `-c` is the script's.
+pub fn shell_text_at(arguments: &[super::secret::Secret]) -> Option<usize> {
+    let (mut has_text, mut is_value, mut at) = (false, false, 0);
+    for word in arguments.iter().map(super::secret::Secret::expose) {
+        is_value = match word {
+            _ if is_value => false,
+            [b'-', b'-', ..] => word.ends_with(b"file"),
+            [b'-' | b'+', letters @ ..] => letters.iter().any(|letter| b"oO".contains(letter)),
+            _ => break,
+        };
+        has_text |= has_flag(word, "c");
+        at += 1;
+    }
+    (has_text && !is_value).then_some(at)
+}

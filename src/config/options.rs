@@ -219,7 +219,10 @@ impl Opt {
             let is_short = valid.len() <= 20 && !valid.contains([' ', '=', '@', '/']);
             let is_plain = is_short && self.value().is_none_or(|value| value.is_plain);
             let shown = if is_plain { format!("\"{valid}\"") } else { "the value".into() };
-            format!("{source}: {shown} is not accepted; give {}", self.accepted())
+            // `docker run --env-file` keeps both.
+            let is_dressed = valid.starts_with(['"', '\'']) || bytes::contains(typed, b" #");
+            let hint = if is_dressed { ", with no quotes or comment around it" } else { "" };
+            format!("{source}: {shown} is not accepted; give {}{hint}", self.accepted())
         })
     }
 

@@ -139,6 +139,7 @@ fn settings_that_contradict_each_other() {
         ("drainit --hook-timout 5 app", "nearest is --hook-timeout"),
         ("drainit --single app", "unknown option"),
         ("dumb-init --ver app", "unknown option"),
+        ("'DRAINIT_GRACE=25s # long' drainit app", "no quotes or comment"),
         ("drainit --stop-on KILL app", "other than KILL"),
         ("drainit --health 8081 app", "0.0.0.0:8081"),
     ] {
@@ -173,8 +174,23 @@ fn a_shell_expands_its_own_script_and_no_other_code_takes_a_value() {
     ] {
         assert_eq!(command("A='x;y' SH=dash", hook).as_deref(), Ok(wanted));
     }
-    for hook in ["python3 -u -c 'print(\"${A}\")'", "node -e ${A}", "env perl -e ${A}"] {
+    for hook in [
+        "python3 -u -c 'print(\"${A}\")'",
+        "node -e ${A}",
+        "env perl -e ${A}",
+        "node --eval=${A}",
+        "python3 -c${A}",
+        "su me --command=${A}",
+        "node -r x -e ${A}",
+        "awk ${A}",
+    ] {
         assert!(command("A=x", hook).unwrap_err().contains("run as code"), "{hook}");
+    }
+    for (words, last) in
+        [("bash -co pipefail", "${A}"), ("bash -c -o pipefail", "${A}"), ("bash job.sh -c", "x")]
+    {
+        let config = read(&format!("A=x drainit --expand-env {words} ${{A}}")).unwrap();
+        assert_eq!(config.command.last().unwrap().expose(), last.as_bytes(), "{words}");
     }
     let config = read("A='x;y' drainit --expand-env sh -c 'echo ${A}' ${A}").unwrap();
     assert_eq!(

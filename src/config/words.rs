@@ -1,7 +1,7 @@
 //! Variables in a command. A value stays within its word, and is never run as code.
 
 use crate::base::bytes::{self, listed};
-use crate::base::command::{has_flag, is_shell, program_name};
+use crate::base::command::{has_flag, is_shell, program_name, shell_text_at, without_suffix};
 use crate::base::secret::{Environment, Secret};
 use crate::base::template::{self, Variable};
 
@@ -17,27 +17,33 @@ enum Place {
     Code,
 }
 
-/// What the word after `before` is. The program that runs it may stand behind `env` or `timeout`.
-fn place(before: &[Secret]) -> Place {
-    let mut earlier = before.iter().rev().map(Secret::expose);
-    let mut flags = earlier.clone().take_while(|word| word.starts_with(b"-"));
-    let last = earlier.clone().next().unwrap_or_default();
-    let takes_shell = flags.any(|flag| has_flag(flag, "c") || flag == b"--command");
-    if takes_shell && earlier.clone().any(|word| is_shell(word) || listed(SHELL_CALLERS, program_name(word)))
-    {
-        return Place::ShellScript;
-    }
-    let takes_code = |(names, letters): &(&str, &str), program: &[u8]| {
-        listed(names, program_name(program))
-            && (has_flag(last, letters) || listed("--eval --print --command --execute", last))
+/// What `word` is, after `before`. The program that runs it may stand behind `env` or `timeout`.
+fn place(before: &[Secret], word: &[u8]) -> Place {
+    // Code follows its flag, or is joined to it as in `-c...` and `--eval=...`.
+    let (flag, is_joined) = match word {
+        [b'-', b'-', ..] => (bytes::leading(word, |b| b != b'='), true),
+        [b'-', ..] => (word.get(..2).unwrap_or_default(), true),
+        _ => (before.last().map_or(&[][..], Secret::expose), false),
     };
-    // After a script's name, a flag is the script's.
-    let is_script = |word: &[u8]| crate::base::command::without_suffix(word) != word || word == b"-m";
-    let runs_code = |word: &[u8]| INTERPRETERS.iter().any(|row| takes_code(row, word));
-    match earlier.find(|word| is_script(word) || runs_code(word)) {
-        Some(word) if !is_script(word) => Place::Code,
-        _ => Place::Argument,
+    let takes_code = |letters| has_flag(flag, letters) || listed("--eval --print --command --execute", flag);
+    for (at, program) in before.iter().map(Secret::expose).enumerate().rev() {
+        let (name, arguments) = (program_name(program), before.get(at + 1..).unwrap_or_default());
+        if is_shell(program) && shell_text_at(arguments) == Some(arguments.len()) {
+            return Place::ShellScript;
+        }
+        if listed(SHELL_CALLERS, name) && takes_code("c") {
+            return if is_joined { Place::Code } else { Place::ShellScript };
+        }
+        let is_awks = listed("awk gawk mawk", name) && arguments.is_empty() && !is_joined;
+        if is_awks || INTERPRETERS.iter().any(|(names, letters)| listed(names, name) && takes_code(letters)) {
+            // After a script's name, a flag is the script's.
+            let is_script = |word: &[u8]| without_suffix(word) != word || word == b"-m";
+            if !arguments.iter().map(Secret::expose).any(is_script) {
+                return Place::Code;
+            }
+        }
     }
+    Place::Argument
 }
 
 /// Is asked about each variable that is put in, with the word that it stands in.
@@ -50,7 +56,7 @@ pub fn expand(words: &[Secret], env: &Environment, check: Check) -> Result<Vec<S
             done.push(word.clone());
             continue;
         }
-        let expanded = match place(&done) {
+        let expanded = match place(&done, word.expose()) {
             // The shell has the same variables, and reads their values as data.
             Place::ShellScript => unescaped(word.expose()),
             place => template::expand(word.expose(), env, &mut |variable, out| {

@@ -149,8 +149,9 @@ fn is_long(time: &[u8]) -> bool {
 
 /// The text after a shell's `-c`.
 pub fn inline_script(command: &[Secret]) -> Option<&[u8]> {
-    let mut rest = command.iter().map(Secret::expose).skip_while(|word| !has_flag(word, "c"));
-    let text = rest.find(|word| !word.starts_with(b"-"))?;
+    // The shell may be busybox's first argument.
+    let arguments = command.get(if is_shell(command.first()?.expose()) { 1 } else { 2 }..)?;
+    let text = arguments.get(crate::base::command::shell_text_at(arguments)?)?.expose();
     // pnpm puts a trap of its own before every script.
     let pnpms_end = text.windows(PNPMS_TRAP_END.len()).position(|part| part == PNPMS_TRAP_END);
     text.get(pnpms_end.map_or(0, |at| at + PNPMS_TRAP_END.len())..)

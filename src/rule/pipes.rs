@@ -97,7 +97,14 @@ pub async fn wait_for_reader(tree: &Tree<'_>, reader: &Process, siblings_writing
     let parent = reader.parent.upgrade().filter(|parent| reader.reads(parent));
     let writers: Processes = parent.into_iter().chain(siblings_writing.iter().cloned()).collect();
     let has_finished = |writer: &Rc<Process>| {
-        let is_whole = was_a_server(writer) || exit_code::of(tree, writer) == Some(Status::SUCCESS);
+        // A trap's `exit 0` does not speak for the job that it has killed.
+        let was_killed = |member: &Process| {
+            member.children.borrow().is_empty()
+                && !member.seen().kind.only_waits()
+                && matches!(tree.status(member), Some(Status::Killed(_)))
+        };
+        let is_whole = was_a_server(writer)
+            || (exit_code::of(tree, writer) == Some(Status::SUCCESS) && !writer.any_in_family(&was_killed));
         writer.ended.get() && is_whole && !writer.marks.cut_off.get()
     };
     if !writers.is_empty() && writers.iter().all(has_finished) {

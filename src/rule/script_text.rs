@@ -15,6 +15,7 @@ pub fn is_one_command(shell: &Process) -> bool {
     // The `&` of `2>&1` joins no commands.
     let joins = |text: &[u8]| {
         text.iter().any(|b| b";|\n`(".contains(b))
+            || crate::base::bytes::listed(". source eval", crate::base::bytes::leading(text, |b| b != b' '))
             || text.windows(2).any(|pair| matches!(pair, [before, b'&'] if !b"<>".contains(before)))
     };
     known::inline_script(&facts.command).is_some_and(|text| !joins(text.trim_ascii()))

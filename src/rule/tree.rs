@@ -162,12 +162,15 @@ impl<'a> Tree<'a> {
 
     /// One of our children has been reaped.
     pub fn reaped(&self, pid: Pid, status: Status) {
+        // With no /proc, one that ends on the group's signal is taken for the app, hook or no hook.
+        let may_be_app = self.hook.get().is_none()
+            || (self.group_told.get().is_some() && self.child.seen().stat.is_none());
         match self.find(pid).filter(|process| process.status.get().is_none()) {
             Some(process) => {
                 process.ended.set(true);
                 process.status.set(Some(status));
             }
-            None if self.hook.get().is_none() && self.child.ended.get() => self.last_daemon.set(Some(status)),
+            None if may_be_app && self.child.ended.get() => self.last_daemon.set(Some(status)),
             None => {}
         }
     }

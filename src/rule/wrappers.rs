@@ -64,14 +64,24 @@ pub async fn watch(tree: &Tree<'_>, wrapper: &Rc<Process>, below: Processes, spa
     for sender in &senders {
         sender.marks.ended_in_sight.set(span == Span::Glance && !tree.is_alive(sender));
     }
+
+    // A `sleep` may have run out while it was paused, and its shell's trap would then run unseen.
+    let is_held_up = |command: &Rc<Process>| {
+        command.paused.get() && command.seen().kind == Kind::Sleep && !command.is_background()
+    };
+    // A wrapper that is stepped is being followed already.
+    for shell in senders.get(usize::from(span == Span::Step)..).unwrap_or_default() {
+        if scripts::is_script(shell) {
+            if !shell.paused.get() && shell.children.borrow().iter().any(is_held_up) {
+                shell.paused.set(tree.send(shell, Signal::STOP));
+            }
+            tree.trapping.borrow_mut().push(shell.clone());
+        }
+    }
     for process in &watched {
         pipes::hold_if_parent_failed(tree, process);
         tree.resume(process);
     }
-    // A wrapper that is stepped is being followed already.
-    let scripts =
-        senders.into_iter().skip(usize::from(span == Span::Step)).filter(|sender| scripts::is_script(sender));
-    tree.trapping.borrow_mut().extend(scripts);
 }
 
 fn can_watch(tree: &Tree, wrapper: &Rc<Process>, process: &Process, watched: &[Rc<Process>]) -> bool {

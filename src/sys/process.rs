@@ -43,6 +43,8 @@ pub fn spawn(path: &CStr, args: &[Secret], env: &[Secret]) -> nix::Result<Pid> {
         );
         libc::posix_spawn(&mut pid, path.as_ptr(), ptr::null(), &attributes, args.as_ptr(), env.as_ptr())
     };
+    // musl restores the mask without signals 32 to 34.
+    super::signals::block_all();
     if error == 0 { Ok(Pid::from_raw(pid)) } else { Err(Errno::from_raw(error)) }
 }
 

@@ -87,7 +87,8 @@ fn two_thousand_stops_during_start_up() {
             format!("drainit --stop-on ALRM -r ALRM:TERM {}", commands[round as usize % commands.len()]);
         let ended = sandbox.launch(&line).before(set_timer).spawn().finish();
         assert!(ended.count("app got") <= 1 && [0, 142, 143].contains(&ended.code), "{ended:#?}");
-        handled += ended.never("next").silent().count("app got");
+        handled += ended.never("next").count("app got");
+        assert_eq!(ended.count("drainit:"), ended.count("cut short"), "{ended:#?}");
     }
     println!("{handled} of 2000 came after the app's handler");
     assert!((1..2000).contains(&handled));
@@ -136,10 +137,13 @@ fn the_descriptor_and_memory_limits_are_reached_before_the_stop() {
             );
             let mut run = sandbox.start(&format!("drainit {options} sh -c '{app} listen; echo next'"));
             run.sync();
-            let none = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+            // No descriptor at all, or a megabyte more than it has.
+            let most =
+                if resource == libc::RLIMIT_AS { (run.figure("status", "VmSize:") + 1024) * 1024 } else { 0 };
+            let limit = libc::rlimit { rlim_cur: most as _, rlim_max: most as _ };
             let pid = run.pid().as_raw();
-            // SAFETY: `none` is valid for the call.
-            assert_eq!(unsafe { libc::prlimit(pid, resource, &none, std::ptr::null_mut()) }, 0);
+            // SAFETY: `limit` is valid for the call.
+            assert_eq!(unsafe { libc::prlimit(pid, resource, &limit, std::ptr::null_mut()) }, 0);
             run.stop().exited(code).said(&["got SIGTERM"]).never("next");
         }
     }

@@ -30,7 +30,11 @@ fn the_app_and_its_hooks_run_as_the_user() {
 #[test]
 fn a_change_that_the_kernel_refuses_starts_nothing() {
     let sandbox = Sandbox::new();
-    for call in [libc::SYS_setgroups, libc::SYS_setgid, libc::SYS_setuid] {
+    #[cfg(target_arch = "arm")]
+    let calls = [libc::SYS_setgroups32, libc::SYS_setgid32, libc::SYS_setuid32];
+    #[cfg(not(target_arch = "arm"))]
+    let calls = [libc::SYS_setgroups, libc::SYS_setgid, libc::SYS_setuid];
+    for call in calls {
         sandbox
             .launch("drainit --user 777 echo ran")
             .refusing(&[call], libc::EPERM)

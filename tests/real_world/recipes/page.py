@@ -1,4 +1,4 @@
-"""Reads the commands out of docs/recipes*.md, so that the pages and the tests cannot drift apart."""
+"""Reads the commands out of docs/recipes.md, so that the page and the tests cannot drift apart."""
 
 import json
 import re
@@ -8,8 +8,8 @@ from ..paths import DOCS
 
 def sections():
     """The text under each heading that has a Dockerfile fragment."""
-    pages = "\n".join(path.read_text() for path in sorted(DOCS.glob("recipes*.md")))
-    parts = re.split(r"^#+ (.+)\n", pages, flags=re.MULTILINE)
+    page = (DOCS / "recipes.md").read_text()
+    parts = re.split(r"^#+ (.+)\n", page, flags=re.MULTILINE)
     return {title: text for title, text in zip(parts[1::2], parts[2::2], strict=True) if "```dockerfile" in text}
 
 

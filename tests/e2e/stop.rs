@@ -49,6 +49,8 @@ fn a_repeated_term_is_not_delivered_but_a_repeated_int_is() {
         run.signal("TERM");
         run.expect("got SIGTERM");
         run.signal("TERM");
+        // A pending INT would overtake it.
+        (1..terms).for_each(|_| _ = run.expect("got SIGTERM"));
         run.sync();
         run.signal("INT");
         run.expect("got SIGINT");

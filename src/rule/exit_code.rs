@@ -55,6 +55,8 @@ pub fn died_of_stop(tree: &Tree, process: &Process) -> bool {
     match process.fate.get() {
         Fate::Untouched => tree.terms.get().means == Means::Terminal && is_from_stop(),
         Fate::Dismissed if !scripts::is_script(process) => true,
+        // It was killed as a launcher, but had just become a shell.
+        Fate::Dismissed if tree.status(process) == Some(Status::Killed(Signal::KILL)) => true,
         _ => is_from_stop(),
     }
 }

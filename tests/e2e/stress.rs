@@ -65,13 +65,10 @@ fn sigkill_comes_and_never_early_in_a_flood_of_signals_and_orphans() {
 #[ignore = "stress"]
 fn two_thousand_stops_during_start_up() {
     let sandbox = sandbox();
-    sandbox.app_as("npm");
-    let commands = [
-        "app once",
-        "-g app once",
-        "sh -c 'app once; echo next'",
-        "npm start name=npm wait -- sh -c 'app once; echo next'",
-    ];
+    // Like npm, flock dies of a TERM that comes before its child.
+    std::os::unix::fs::symlink("/usr/bin/flock", sandbox.dir.join("npm")).unwrap();
+    let commands =
+        ["app once", "-g app once", "sh -c 'app once; echo next'", "./npm start sh -c 'app once; echo next'"];
     let mut handled = 0;
     for round in 0..2000 {
         // A timer outlives the `exec`, and is far more exact than a signal from here. The kernel
@@ -129,8 +126,9 @@ fn a_hundred_thousand_health_requests() {
 #[ignore = "stress"]
 fn the_descriptor_and_memory_limits_are_reached_before_the_stop() {
     let sandbox = sandbox();
-    for resource in [libc::RLIMIT_NOFILE, libc::RLIMIT_AS] {
-        for (app, code) in [("app exit=7", 7), ("app hold", 137)] {
+    // With no descriptor there is no /proc: an app that will not stop has until the last call, and the code is its shell's.
+    for (resource, stuck) in [(libc::RLIMIT_NOFILE, 143), (libc::RLIMIT_AS, 137)] {
+        for (app, code) in [("app exit=7", 7), ("app hold", stuck)] {
             let options = format!(
                 "--grace 2s --hook-timeout 500ms --pre-stop true --health 127.0.0.1:{} --drain 100ms --drain-quiet 50ms",
                 free_port()

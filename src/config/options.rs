@@ -63,7 +63,7 @@ const PATH: Value = value("PATH", "a path");
 const PORT: Value = value("PORT", "ports from 1 to 65535, or none");
 const HOOK: Value = private(
     "HOOK",
-    "signal:SIG, [METHOD ]http://HOST/PATH with no spaces, or a command with its quotes closed; for https, use a command such as curl",
+    "signal:SIG, [METHOD ]http://HOST/PATH with no spaces, or a command with its quotes closed; for https, use curl",
 );
 const HEADER: Value = private("HEADER", "'Name: value' as one word, after an HTTP hook or before every hook");
 const BODY: Value = private("TEXT", "any text, after an HTTP hook or before every hook");

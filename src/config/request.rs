@@ -185,13 +185,13 @@ fn in_body(content_type: &[u8], variable: &Variable, out: &mut Vec<u8>) -> Resul
         b"json" if is_json_scalar(value) => out.extend(value),
         b"json" => {
             return Err(format!(
-                "in a JSON body ${{{name}}} has to stand inside quotes, or be a number, true, false or null; for another type add a Content-Type header"
+                "in a JSON body ${{{name}}} has to stand inside quotes, or be a number, true, false or null; or add a Content-Type"
             ));
         }
         b"xml" if is_in_xml_text(out) => text()?.chars().for_each(|c| out.extend(in_xml(c).bytes())),
         _ => {
             return Err(format!(
-                "${{{name}}} cannot be escaped at that place in the body; variables can stand in JSON strings, forms, text/plain, and XML text or attributes"
+                "${{{name}}} cannot be escaped at that place in the body; it can in JSON strings, forms, text/plain and XML"
             ));
         }
     }

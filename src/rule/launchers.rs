@@ -69,8 +69,12 @@ fn end<'a>(tree: &'a Tree, launcher: Rc<Process>) -> Task<'a> {
         }
         let is_relay = !launcher.paused.get();
         if is_relay {
-            // It has the last lines to pass on.
-            tree.until_ended(&launcher, tree.within(GLANCE)).await;
+            // It has the last lines to pass on, unless it has gone on to start the app again, as pm2 does.
+            let had = launcher.children.borrow().len();
+            let mut is_done = || !tree.is_alive(&launcher) || tree.children(&launcher).len() > had;
+            // The loop turns fastest just after this time.
+            tree.last_sent.set(tree.kernel.now());
+            tree.until(tree.within(GLANCE), &mut is_done).await;
             tree.deliver(&launcher, Signal::TERM);
             tree.until_ended(&launcher, tree.patience()).await;
         }

@@ -15,7 +15,7 @@ fn bad_input_is_one_message_and_125_before_anything_starts() {
         ("--wait-all=yes", "--wait-all takes no value"),
         ("--drain-quiet 1s", "needs --drain"),
         ("--drain 35 --grace 30", "can take 35s"),
-        ("--pre-stop https://me:secret@host/x?secret", "for https, use a command"),
+        ("--pre-stop https://me:secret@host/x?secret", "for https, use curl"),
         ("--pre-stop http://host/${NOPE}", "NOPE is not set"),
         ("--stop-file /no/such/file", "/no/such does not exist"),
         ("--workdir /no/such", "cannot enter the working directory /no/such"),
